@@ -1,0 +1,129 @@
+// Package lake says what a scan must know of a table, whatever its format: its
+// columns, its Parquet files, and how predicates rule files out.
+//
+// A Table is one snapshot: it gives the same files for as long as it is held.
+// Pruning is an optimization alone. Whoever prunes may keep too much, never too
+// little, and the scan still applies every filter to the rows.
+package lake
+
+import (
+	"context"
+	"iter"
+
+	"lakesql/internal/types"
+)
+
+// Table is a set of Parquet files with one schema. It is safe for concurrent use.
+type Table interface {
+	// Name is how plans and errors show the table.
+	Name() string
+	Columns() []Column
+	// Statistics returns estimates for the optimizer.
+	Statistics(ctx context.Context) (Statistics, error)
+	// Files yields the files that may hold rows for which filter is true, in a
+	// stable order. A nil filter keeps all. It does no work far ahead of its
+	// reader, and calls skipped with counts of the files that it rules out.
+	Files(ctx context.Context, filter Predicate, skipped func(files int)) iter.Seq2[File, error]
+}
+
+// Column is a column of a table, or a part of a nested one.
+type Column struct {
+	Name     string
+	Type     types.Type
+	Required bool
+	// FieldID finds the column in a file. With 0 it is found by name.
+	FieldID int
+	// Aliases find the column in a file that has no field ids.
+	Aliases []string
+	// Default stands in where a file lacks the column. Nil means NULL.
+	Default *types.Value
+	// Layout adds what Type doesn't say of the stored form.
+	Layout Layout
+	// FixedBytes is the length of each value of layout Fixed.
+	FixedBytes int
+	// Children are a Struct's fields, a List's element, or a Map's key and value.
+	Children []Column
+}
+
+// Layout is how a column is stored, where its SQL type leaves that open.
+type Layout uint8
+
+// The layouts.
+const (
+	Plain  Layout = iota
+	Struct        // JSON: an object
+	List          // JSON: an array
+	Map           // JSON: an object, with its keys as text
+	UUID          // String: stored as 16 bytes, shown as 36 characters
+	Fixed         // Binary: stored with one length
+	Nanos         // Time, Datetime, Timestamp: stored in nanoseconds, shown in microseconds
+)
+
+// Columns that every scan can add. They stand where an index into Table.Columns may.
+const (
+	FileColumn     = -1 // String: File.URL
+	PositionColumn = -2 // Int64: the row's number in its file, from 0
+)
+
+// File is one Parquet file of a table.
+type File struct {
+	URL       string
+	SizeBytes int64
+	// Version is the ETag that reads must match. It is empty for a file that
+	// its table format never overwrites.
+	Version string
+	// Constants gives, by index into Table.Columns, the columns that have one
+	// value in the whole file and need not be stored in it.
+	Constants map[int]types.Value
+	Deletes   []*DeleteFile
+}
+
+// DeleteKind says how a delete file names rows.
+type DeleteKind uint8
+
+// The kinds of delete file, as Iceberg defines them.
+const (
+	PositionDeletes DeleteKind = iota // Parquet of (file_path, pos)
+	EqualityDeletes                   // Parquet of keys, where NULL equals NULL
+	DeletionVector                    // a Roaring bitmap in a Puffin file
+)
+
+// DeleteFile removes rows from the data files that list it.
+type DeleteFile struct {
+	Kind      DeleteKind
+	URL       string
+	SizeBytes int64
+	// DataPath is the data file as position deletes spell it, which differs
+	// from File.URL in a table that was moved.
+	DataPath string
+	// Keys are the columns of equality deletes. They may have left the schema
+	// since. A key inside a struct is that struct with only the child on the way to it.
+	Keys []Column
+	// Offset and Length locate a deletion vector's blob.
+	Offset, Length int64
+}
+
+// Statistics are estimates. No answer may rest on them.
+type Statistics struct {
+	Rows    float64
+	Columns []ColumnStatistics // by index into Table.Columns; may be nil
+}
+
+// ColumnStatistics are estimates for one column.
+type ColumnStatistics struct {
+	Bounds   Bounds
+	Distinct float64 // 0 when unknown
+}
+
+// Summarizer is a Table that may know some aggregates without reading its rows.
+type Summarizer interface {
+	// Summarize returns the exact row count and the exact least and greatest
+	// value of each given column (NULL where it has none), or ok false.
+	Summarize(ctx context.Context, columns []int) (summary Summary, ok bool, err error)
+}
+
+// Summary holds exact aggregates of a whole table.
+type Summary struct {
+	Rows     int64
+	Min, Max []types.Value
+}

@@ -1,0 +1,101 @@
+// Package memory bounds what queries hold, and recycles their large buffers.
+//
+// A Budget belongs to the process and an Account to one query. Buffers hold no
+// pointers, so the collector never scans them, and they come back dirty.
+package memory
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"lakesql/internal/sqlerr"
+)
+
+// Budget is the memory that all queries share.
+type Budget struct {
+	limitBytes int64
+	usedBytes  atomic.Int64
+}
+
+// NewBudget returns a budget of limitBytes.
+func NewBudget(limitBytes int64) *Budget { return &Budget{limitBytes: limitBytes} }
+
+// Limit returns the size of the budget in bytes.
+func (b *Budget) Limit() int64 { return b.limitBytes }
+
+// Used returns the bytes charged to all open accounts.
+func (b *Budget) Used() int64 { return b.usedBytes.Load() }
+
+// NewAccount opens an empty account.
+func (b *Budget) NewAccount() *Account {
+	return &Account{budget: b, buffers: map[*byte][]byte{}}
+}
+
+// Account is one query's share of a budget. It is safe for concurrent use.
+type Account struct {
+	budget *Budget
+
+	mu        sync.Mutex
+	usedBytes int64
+	peakBytes int64
+	buffers   map[*byte][]byte // handed out by Alloc and not yet freed
+}
+
+// Budget returns the budget that the account draws on.
+func (a *Account) Budget() *Budget { return a.budget }
+
+// Grow charges bytes, or charges nothing and fails if the budget lacks them.
+func (a *Account) Grow(bytes int64) error {
+	if a.budget.usedBytes.Add(bytes) > a.budget.limitBytes {
+		a.budget.usedBytes.Add(-bytes)
+		return sqlerr.New(sqlerr.OutOfMemory,
+			"the query needs more than the %s of memory that --memory-limit allows", FormatBytes(a.budget.limitBytes))
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.usedBytes += bytes
+	a.peakBytes = max(a.peakBytes, a.usedBytes)
+	return nil
+}
+
+// Shrink gives back bytes charged by Grow. After Close it does nothing.
+func (a *Account) Shrink(bytes int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	bytes = min(bytes, a.usedBytes)
+	a.usedBytes -= bytes
+	a.budget.usedBytes.Add(-bytes)
+}
+
+// Peak returns the most bytes that the account has held.
+func (a *Account) Peak() int64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.peakBytes
+}
+
+// Close gives back every charge and recycles every slice from Alloc. Nothing
+// may use those slices any more.
+func (a *Account) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, buffer := range a.buffers {
+		Put(buffer)
+	}
+	clear(a.buffers)
+	a.budget.usedBytes.Add(-a.usedBytes)
+	a.usedBytes = 0
+}
+
+// FormatBytes spells a size for people, such as "1.5 GiB".
+func FormatBytes(bytes int64) string {
+	if bytes < 1024 {
+		return fmt.Sprintf("%d B", bytes)
+	}
+	size, unit := float64(bytes)/1024, 0
+	for ; size >= 1024; unit++ {
+		size /= 1024
+	}
+	return fmt.Sprintf("%.1f %ciB", size, "KMGTPE"[unit])
+}

@@ -1,0 +1,208 @@
+package vector
+
+import (
+	"sync/atomic"
+
+	"lakesql/internal/memory"
+	"lakesql/internal/types"
+)
+
+var identity atomic.Pointer[[]int32]
+
+// AllRows returns the selection 0, 1, ... n-1. It is shared, and must not be written to.
+func AllRows(n int) []int32 {
+	if rows := identity.Load(); rows != nil && len(*rows) >= n {
+		return (*rows)[:n:n]
+	}
+	rows := make([]int32, max(n, BatchRows))
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	identity.Store(&rows)
+	return rows[:n:n]
+}
+
+func gather[T any](out, values []T, rows []int32) {
+	out = out[:len(rows)]
+	for i, row := range rows {
+		out[i] = values[row]
+	}
+}
+
+func fill[T any](out []T, value T) {
+	for i := range out {
+		out[i] = value
+	}
+}
+
+// Gather makes v the chosen rows of src, another vector, in src's encoding.
+// Strings aren't copied: v lives no longer than src's bytes do.
+func (v *Vector) Gather(src *Vector, rows []int32) {
+	switch src.Encoding {
+	case Constant:
+		v.repeat(src, 1)
+		v.Encoding, v.Len = Constant, len(rows)
+		return
+	case Dictionary:
+		v.ResetDictionary(src.Dict, len(rows))
+		gather(v.Codes, src.Codes, rows)
+	default:
+		v.ResetAs(src.Type, src.Physical, len(rows))
+		switch src.Physical {
+		case types.I64:
+			gather(v.I64, src.I64, rows)
+		case types.I128:
+			gather(v.I128, src.I128, rows)
+		case types.F64:
+			gather(v.F64, src.F64, rows)
+		case types.Bytes:
+			gather(v.Views, src.Views, rows)
+			v.Buffers = append(v.Buffers, src.Buffers...)
+		}
+	}
+	if src.HasNulls() {
+		v.AllowNulls()
+		for i, row := range rows {
+			v.Valid[i>>6] &^= (src.Valid.Bit(int(row)) ^ 1) << (i & 63)
+		}
+	}
+}
+
+// repeat makes v n flat rows of the first value of src.
+func (v *Vector) repeat(src *Vector, n int) {
+	v.ResetAs(src.Type, src.Physical, n)
+	switch src.Physical {
+	case types.I64:
+		fill(v.I64, src.I64[0])
+	case types.I128:
+		fill(v.I128, src.I128[0])
+	case types.F64:
+		fill(v.F64, src.F64[0])
+	case types.Bytes:
+		fill(v.Views, src.Views[0])
+		v.Buffers = append(v.Buffers, src.Buffers...)
+	}
+	v.MergeNulls(src)
+}
+
+// Flat returns v if it is flat, and otherwise its rows flattened into scratch,
+// which shares v's string bytes.
+func (v *Vector) Flat(scratch *Vector) *Vector {
+	switch v.Encoding {
+	case Flat:
+		return v
+	case Constant:
+		scratch.repeat(v, v.Len)
+	case Dictionary:
+		scratch.Reset(v.Type, v.Len)
+		entries := v.Dict.Views
+		for i, code := range v.Codes[:v.Len] {
+			scratch.Views[i] = entries[code]
+		}
+		scratch.Buffers = append(scratch.Buffers, v.Dict.Buffers...)
+		scratch.MergeNulls(v)
+	}
+	return scratch
+}
+
+// Canonical is Flat, with the values in the physical form of their type.
+func (v *Vector) Canonical(scratch *Vector) *Vector { return v.FlatAs(v.Type.Physical(), scratch) }
+
+// FlatAs is Flat, and widens I64 values if physical is I128.
+func (v *Vector) FlatAs(physical types.Physical, scratch *Vector) *Vector {
+	if v.Physical == physical {
+		return v.Flat(scratch)
+	}
+	scratch.ResetAs(v.Type, types.I128, v.Len)
+	for i := range scratch.I128 {
+		scratch.I128[i] = v.Wide(i)
+	}
+	scratch.MergeNulls(v)
+	return scratch
+}
+
+// Append copies all rows of src, strings included, to the end of v, which must be flat.
+func (v *Vector) Append(src *Vector) { v.AppendRange(src, 0, src.Len) }
+
+// AppendRange is Append for the rows from start up to end.
+func (v *Vector) AppendRange(src *Vector, start, end int) {
+	if src.Encoding != Flat || src.Physical != v.Physical || src.HasNulls() || v.Physical == types.Bytes {
+		v.appendRows(src, start, AllRows(end-start))
+		return
+	}
+	at := v.Len
+	v.resize(at + end - start)
+	switch v.Physical {
+	case types.I64:
+		copy(v.I64[at:], src.I64[start:end])
+	case types.I128:
+		copy(v.I128[at:], src.I128[start:end])
+	case types.F64:
+		copy(v.F64[at:], src.F64[start:end])
+	}
+}
+
+// AppendRows is Append for the chosen rows.
+func (v *Vector) AppendRows(src *Vector, rows []int32) { v.appendRows(src, 0, rows) }
+
+func (v *Vector) appendRows(src *Vector, base int, rows []int32) {
+	if v.Physical == types.I64 && src.Physical == types.I128 {
+		v.widen()
+	}
+	at := v.Len
+	v.resize(at + len(rows))
+	switch {
+	case len(rows) == 0:
+	case v.Physical == types.Bytes:
+		v.copyStrings(v.Views[at:], src, base, rows)
+	case v.Physical == types.I128:
+		for i, row := range rows {
+			v.I128[at+i] = src.Wide(base + int(row))
+		}
+	case v.Physical == types.I64 && src.Encoding == Constant:
+		fill(v.I64[at:], src.I64[0])
+	case v.Physical == types.I64:
+		gather(v.I64[at:], src.I64[base:], rows)
+	case src.Encoding == Constant:
+		fill(v.F64[at:], src.F64[0])
+	default:
+		gather(v.F64[at:], src.F64[base:], rows)
+	}
+	if src.HasNulls() {
+		for i, row := range rows {
+			if src.IsNull(base + int(row)) {
+				v.SetNull(at + i)
+			}
+		}
+	}
+}
+
+func (v *Vector) copyStrings(out []View, src *Vector, base int, rows []int32) {
+	buffers := src.Buffers
+	switch src.Encoding {
+	case Flat:
+		gather(out, src.Views[base:], rows)
+	case Constant:
+		fill(out, v.store(src.Bytes(0)))
+		return
+	case Dictionary:
+		buffers = src.Dict.Buffers
+		for i, row := range rows {
+			out[i] = src.Dict.Views[src.Codes[base+int(row)]]
+		}
+	}
+	for i := range out {
+		if !out[i].IsInline() {
+			out[i] = v.store(out[i].Bytes(buffers))
+		}
+	}
+}
+
+// widen moves a flat vector's values from I64 to I128.
+func (v *Vector) widen() {
+	v.I128 = memory.Resize(v.Memory, v.I128[:0], v.Len)
+	for i, n := range v.I64 {
+		v.I128[i] = types.Wide(n)
+	}
+	v.Physical, v.I64 = types.I128, v.I64[:0]
+}

@@ -1,0 +1,119 @@
+package vector
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"lakesql/internal/memory"
+)
+
+// InlineBytes is the longest string that a view holds by itself.
+const InlineBytes = 12
+
+// View is Arrow's 16-byte string view.
+//
+//	short: length (4) | the bytes, padded with zeros (12)
+//	long:  length (4) | the first bytes (4) | buffer index (4) | offset (4)
+//
+// Strings differ if their Heads do, and short ones are equal if their views are.
+type View struct{ Head, Tail uint64 }
+
+// Len returns the string's length in bytes.
+func (w View) Len() int { return int(uint32(w.Head)) }
+
+// IsInline reports whether the view holds all of its bytes.
+func (w View) IsInline() bool { return uint32(w.Head) <= InlineBytes }
+
+// Bytes returns the string. A short one points into the view itself.
+func (w *View) Bytes(buffers [][]byte) []byte {
+	length := uint32(w.Head)
+	if length <= InlineBytes {
+		return (*[16]byte)(unsafe.Pointer(w))[4 : 4+length]
+	}
+	return buffers[uint32(w.Tail)][w.Tail>>32:][:length]
+}
+
+// MakeView returns the view of data, which lies at offset in the buffer with that index.
+func MakeView(data []byte, buffer, offset int) View {
+	if len(data) <= InlineBytes {
+		view := View{Head: uint64(len(data))}
+		copy((*[16]byte)(unsafe.Pointer(&view))[4:], data)
+		return view
+	}
+	return View{
+		Head: uint64(len(data)) | uint64(binary.LittleEndian.Uint32(data))<<32,
+		Tail: uint64(buffer) | uint64(offset)<<32,
+	}
+}
+
+// Bytes returns a row of a text vector, in any encoding, without copying it.
+func (v *Vector) Bytes(row int) []byte {
+	if v.Encoding == Dictionary {
+		return v.Dict.Views[v.Codes[row]].Bytes(v.Dict.Buffers)
+	}
+	return v.Views[v.slot(row)].Bytes(v.Buffers)
+}
+
+// Text is Bytes as a string, which lives no longer than the vector's bytes do.
+func (v *Vector) Text(row int) string {
+	data := v.Bytes(row)
+	return unsafe.String(unsafe.SliceData(data), len(data))
+}
+
+// SetBytes stores a copy of data in a row of a flat vector.
+func (v *Vector) SetBytes(row int, data []byte) { v.Views[row] = v.store(data) }
+
+// SetString is SetBytes for a string.
+func (v *Vector) SetString(row int, s string) {
+	v.SetBytes(row, unsafe.Slice(unsafe.StringData(s), len(s)))
+}
+
+// AddBuffer lets v's views point into data, which v doesn't own, and returns its index.
+func (v *Vector) AddBuffer(data []byte) int {
+	v.Buffers = append(v.Buffers, data)
+	return len(v.Buffers) - 1
+}
+
+// heap holds the string bytes that a vector owns. Chunks never move.
+type heap struct {
+	chunks [][]byte
+	next   int    // the first chunk not in use
+	open   []byte // the used part of the chunk being filled
+	buffer int    // that chunk's index in Buffers
+}
+
+const (
+	firstChunkBytes = 4 << 10
+	chunkDoublings  = 10
+)
+
+func (h *heap) rewind() { h.next, h.open = 0, nil }
+
+// store returns a view of a copy of data.
+func (v *Vector) store(data []byte) View {
+	if len(data) <= InlineBytes {
+		return MakeView(data, 0, 0)
+	}
+	h := &v.heap
+	if len(data) > cap(h.open)-len(h.open) {
+		v.openChunk(len(data))
+	}
+	offset := len(h.open)
+	h.open = append(h.open, data...)
+	return MakeView(data, h.buffer, offset)
+}
+
+func (v *Vector) openChunk(atLeast int) {
+	h := &v.heap
+	if h.next == len(h.chunks) {
+		h.chunks = append(h.chunks, nil)
+	}
+	if cap(h.chunks[h.next]) < atLeast {
+		memory.Free(v.Memory, h.chunks[h.next])
+		h.chunks[h.next] = nil
+		h.chunks[h.next] = memory.Alloc[byte](v.Memory, max(atLeast, firstChunkBytes<<min(h.next, chunkDoublings)))
+	}
+	chunk := h.chunks[h.next]
+	h.open, h.buffer = chunk[:0], v.AddBuffer(chunk[:cap(chunk)])
+	h.next++
+}
