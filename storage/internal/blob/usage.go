@@ -1,0 +1,46 @@
+package blob
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// S3 Standard's list prices in us-east-1. Deletes are free.
+const (
+	readRequestDollars  = 0.0004 / 1000
+	writeRequestDollars = 0.005 / 1000
+)
+
+// Usage counts requests, retries included, and bytes. Local files count bytes alone.
+type Usage struct {
+	Gets, Heads, Lists, Puts, Deletes atomic.Int64
+	BytesRead, BytesWritten           atomic.Int64
+}
+
+// Requests returns the number of requests of all kinds.
+func (u *Usage) Requests() int64 {
+	return u.Gets.Load() + u.Heads.Load() + u.Lists.Load() + u.Puts.Load() + u.Deletes.Load()
+}
+
+// Cost returns what the requests cost in dollars at S3's list price.
+func (u *Usage) Cost() float64 {
+	return float64(u.Gets.Load()+u.Heads.Load())*readRequestDollars +
+		float64(u.Lists.Load()+u.Puts.Load())*writeRequestDollars
+}
+
+type usageKey struct{}
+
+// WithUsage returns a context whose work is counted in usage.
+func WithUsage(ctx context.Context, usage *Usage) context.Context {
+	return context.WithValue(ctx, usageKey{}, usage)
+}
+
+var unattributed Usage
+
+// UsageOf returns where to count the work of ctx. It is never nil.
+func UsageOf(ctx context.Context) *Usage {
+	if usage, _ := ctx.Value(usageKey{}).(*Usage); usage != nil {
+		return usage
+	}
+	return &unattributed
+}

@@ -1,0 +1,134 @@
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"lakesql/storage/internal/blob"
+)
+
+// upload writes a hidden file beside its target, and then gives it the target's name.
+type upload struct {
+	ctx       context.Context
+	url, path string
+	file      *os.File
+	ifAbsent  bool
+}
+
+func newUpload(ctx context.Context, url string, ifAbsent bool) (blob.Upload, error) {
+	path, err := Path(url)
+	if err != nil {
+		return nil, err
+	}
+	folder := filepath.Dir(path)
+	if err := makeFolder(folder); err != nil {
+		return nil, describeWrite(url, err)
+	}
+	file, err := os.OpenFile(filepath.Join(folder, "."+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, describeWrite(url, err)
+	}
+	return &upload{ctx: ctx, url: url, path: path, file: file, ifAbsent: ifAbsent}, nil
+}
+
+// describeWrite hides err's kind, so that no failed step passes for ErrExists.
+func describeWrite(url string, err error) error {
+	return blob.Errorf(nil, "%s: cannot write: %v", url, err)
+}
+
+// makeFolder is os.MkdirAll that makes each new folder durable.
+func makeFolder(path string) error {
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(parent)
+}
+
+func (u *upload) Write(data []byte) (int, error) {
+	if u.ctx.Err() != nil {
+		return 0, context.Cause(u.ctx)
+	}
+	n, err := u.file.Write(data)
+	blob.UsageOf(u.ctx).BytesWritten.Add(int64(n))
+	if err != nil {
+		return n, describeWrite(u.url, err)
+	}
+	return n, nil
+}
+
+func (u *upload) Commit() error {
+	defer u.Abort()
+	if err := errors.Join(u.file.Sync(), u.file.Close()); err != nil {
+		return describeWrite(u.url, err)
+	}
+	if u.ctx.Err() != nil {
+		return context.Cause(u.ctx)
+	}
+	publish := os.Rename
+	if u.ifAbsent {
+		publish = os.Link // unlike a rename, it fails where the name is taken
+	}
+	err := publish(u.file.Name(), u.path)
+	if u.ifAbsent && errors.Is(err, fs.ErrExist) {
+		return blob.Errorf(blob.ErrExists, "%s: the file already exists", u.url)
+	}
+	if err == nil {
+		err = syncFolder(filepath.Dir(u.path))
+	}
+	if err != nil {
+		return describeWrite(u.url, err)
+	}
+	return nil
+}
+
+func (u *upload) Abort() {
+	_ = u.file.Close()
+	_ = os.Remove(u.file.Name())
+}
+
+// Create starts a file, making its folders as needed.
+func (Store) Create(ctx context.Context, url string) (blob.Upload, error) {
+	return newUpload(ctx, url, false)
+}
+
+// Put writes a whole file.
+func (Store) Put(ctx context.Context, url string, data []byte, ifAbsent bool) error {
+	u, err := newUpload(ctx, url, ifAbsent)
+	if err != nil {
+		return err
+	}
+	if _, err := u.Write(data); err != nil {
+		u.Abort()
+		return err
+	}
+	return u.Commit()
+}
+
+// Delete removes files. Emptied folders stay, since a writer may be about to use them.
+func (Store) Delete(ctx context.Context, urls []string) error {
+	var first error
+	for _, url := range urls {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		path, err := Path(url)
+		if err != nil {
+			return err
+		}
+		if err := os.Remove(path); err != nil && !isMissing(err) && first == nil {
+			first = describe(url, err)
+		}
+	}
+	return first
+}
