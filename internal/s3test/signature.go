@@ -1,0 +1,65 @@
+package s3test
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+const algorithm = "AWS4-HMAC-SHA256"
+
+// checkSignature verifies SigV4 from the decoded request, as S3 does. It shares
+// no code with any client, so a client that encodes a key wrongly fails here.
+func checkSignature(r *http.Request, region string) error {
+	rest, signed := strings.CutPrefix(r.Header.Get("Authorization"), algorithm+" ")
+	if !signed {
+		return refuse(http.StatusForbidden, "AccessDenied", "Access Denied")
+	}
+	fields := map[string]string{}
+	for field := range strings.SplitSeq(rest, ",") {
+		name, value, _ := strings.Cut(strings.TrimSpace(field), "=")
+		fields[name] = value
+	}
+	accessKey, scope, _ := strings.Cut(fields["Credential"], "/")
+	steps := strings.Split(scope, "/") // date, region, service, terminator
+	if accessKey != AccessKey || len(steps) != 4 {
+		return refuse(http.StatusForbidden, "InvalidAccessKeyId", "The access key is unknown.")
+	}
+	if steps[1] != region {
+		return &refusal{
+			status: http.StatusBadRequest, Code: "AuthorizationHeaderMalformed", Region: region,
+			Message: fmt.Sprintf("The region '%s' is wrong; expecting '%s'", steps[1], region),
+		}
+	}
+	digest := sha256.Sum256([]byte(canonicalRequest(r, fields["SignedHeaders"])))
+	signature := []byte("AWS4" + SecretKey)
+	for _, step := range append(steps, fmt.Sprintf("%s\n%s\n%s\n%x", algorithm, r.Header.Get("X-Amz-Date"), scope, digest)) {
+		mac := hmac.New(sha256.New, signature)
+		mac.Write([]byte(step))
+		signature = mac.Sum(nil)
+	}
+	if fmt.Sprintf("%x", signature) != fields["Signature"] {
+		return refuse(http.StatusForbidden, "SignatureDoesNotMatch", "The signature is wrong.")
+	}
+	return nil
+}
+
+func canonicalRequest(r *http.Request, signedHeaders string) string {
+	path := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(r.URL.Path))
+	lines := []string{r.Method, path, strings.ReplaceAll(r.URL.Query().Encode(), "+", "%20")}
+	for name := range strings.SplitSeq(signedHeaders, ";") {
+		value := strings.Join(r.Header.Values(name), ",")
+		switch name {
+		case "host":
+			value = r.Host
+		case "content-length":
+			value = strconv.FormatInt(r.ContentLength, 10)
+		}
+		lines = append(lines, name+":"+strings.Join(strings.Fields(value), " "))
+	}
+	return strings.Join(append(lines, "", signedHeaders, r.Header.Get("X-Amz-Content-Sha256")), "\n")
+}
