@@ -38,6 +38,7 @@ const (
 	WrongValue         Code = 1525
 	OutOfRange         Code = 1690
 	OrderNotInSelect   Code = 3065
+	InvalidJSON        Code = 3141
 	RecursionLimit     Code = 3636
 )
 

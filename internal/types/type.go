@@ -4,7 +4,10 @@
 // Every type is held in one of four physical forms, which keeps kernels few.
 package types
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // Kind is a family of SQL types.
 type Kind uint8
@@ -150,4 +153,35 @@ func (t Type) String() string {
 		return fmt.Sprintf("%s(%d)", name, t.Scale)
 	}
 	return name
+}
+
+// Range returns the least and greatest integer form of an exact type.
+func (t Type) Range() (least, greatest Int128) {
+	switch t.Kind {
+	case Bool:
+		return Int128{}, Wide(1)
+	case Int:
+		return Wide(-1 << (t.Bits - 1)), Wide(1<<(t.Bits-1) - 1)
+	case Uint:
+		return Int128{}, Int128{Lo: ^uint64(0) >> (64 - t.Bits)}
+	}
+	greatest = Int128{Lo: math.MaxUint64, Hi: math.MaxInt64}
+	if t.Precision <= MaxWidePrecision {
+		greatest, _ = Pow10[t.Precision].Sub(Wide(1))
+	}
+	return greatest.Neg(), greatest
+}
+
+// Holds reports whether value, which is of t's family and scale, is also a value of t.
+func (t Type) Holds(value Value) bool {
+	switch {
+	case value.Null:
+		return false
+	case t.IsExact():
+		least, greatest := t.Range()
+		return !value.N.Less(least) && !greatest.Less(value.N)
+	case t.Kind == Float:
+		return float64(float32(value.F)) == value.F
+	}
+	return true
 }

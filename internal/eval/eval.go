@@ -1,0 +1,250 @@
+// Package eval evaluates expressions on batches.
+//
+// An expression compiles to an evaluator, which yields values, or to a
+// selector, which yields the rows where it is TRUE (or FALSE). Both take a
+// selection, so that a branch of CASE, AND or OR sees only the rows that reach
+// it; their inputs are then gathered, and all kernels run on dense vectors.
+//
+// Compiled expressions keep scratch space and belong to one worker. A result
+// is valid until the next call. Failures are thrown (see sqlerr).
+package eval
+
+import (
+	"fmt"
+	"slices"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// selection lists rows of a batch in ascending order. It is never empty.
+type selection = []int32
+
+type evaluator interface {
+	// eval returns a vector with a row for each of rows.
+	eval(b *vector.Batch, rows selection) *vector.Vector
+}
+
+type selector interface {
+	// choose returns those of rows that pass.
+	choose(b *vector.Batch, rows selection) []int32
+}
+
+// Projection evaluates a list of expressions, and their common parts once.
+type Projection struct {
+	evaluators []evaluator
+	shared     []*sharedValue
+	out        vector.Batch
+}
+
+// NewProjection compiles expressions for batches of the input columns.
+func NewProjection(exprs []*plan.Expr, input []plan.Column, warn sqlerr.Warn) *Projection {
+	c := &compiler{input: input, warn: warn, sharing: true}
+	p := &Projection{evaluators: plan.Map(exprs, c.value)}
+	p.shared, p.out.Columns = c.shared, make([]*vector.Vector, len(exprs))
+	return p
+}
+
+// Eval returns the values of the expressions on b, which isn't empty.
+func (p *Projection) Eval(b *vector.Batch) *vector.Batch {
+	for _, s := range p.shared {
+		s.result = nil
+	}
+	rows := vector.AllRows(b.Len)
+	for i, e := range p.evaluators {
+		p.out.Columns[i] = e.eval(b, rows)
+	}
+	p.out.Len = b.Len
+	return &p.out
+}
+
+// Filter finds the rows where a condition is TRUE.
+type Filter struct{ root selector }
+
+// NewFilter compiles a condition for batches of the input columns.
+func NewFilter(condition *plan.Expr, input []plan.Column, warn sqlerr.Warn) *Filter {
+	c := &compiler{input: input, warn: warn}
+	return &Filter{c.selector(condition, true)}
+}
+
+// Select returns the passing rows of b in ascending order.
+func (f *Filter) Select(b *vector.Batch) []int32 {
+	if b.Len == 0 {
+		return nil
+	}
+	return f.root.choose(b, vector.AllRows(b.Len))
+}
+
+// Constant returns the value of an expression that reads no column.
+func Constant(e *plan.Expr, warn sqlerr.Warn) (value types.Value, err error) {
+	if e.IsConstant() {
+		return e.Value, nil
+	}
+	defer sqlerr.Catch(&err)
+	c := &compiler{warn: warn}
+	value = c.value(e).eval(&vector.Batch{Len: 1}, vector.AllRows(1)).Value(0)
+	value.Type = e.Type
+	return value, nil
+}
+
+type compiler struct {
+	input []plan.Column
+	warn  sqlerr.Warn
+	// sharing is set while expressions see all rows, so that equal ones can share a result.
+	sharing bool
+	shared  []*sharedValue
+	// perEntry is set below a node that evaluates once for each dictionary entry.
+	perEntry bool
+}
+
+// conditional returns the compiler for expressions that see only some rows.
+func (c *compiler) conditional() *compiler {
+	return &compiler{input: c.input, warn: c.warn, perEntry: c.perEntry}
+}
+
+func (c *compiler) value(e *plan.Expr) evaluator {
+	switch {
+	case e.Op == plan.OpColumn:
+		return &columnValue{index: c.indexOf(e)}
+	case e.IsConstant():
+		return &constantValue{vector.NewConstant(e.Value, 0)}
+	case !c.sharing || e.IsVolatile():
+		return c.computed(e)
+	}
+	if i := slices.IndexFunc(c.shared, func(s *sharedValue) bool { return s.expr.Equal(e) }); i >= 0 {
+		return c.shared[i]
+	}
+	s := &sharedValue{expr: e, inner: c.computed(e)}
+	c.shared = append(c.shared, s)
+	return s
+}
+
+func (c *compiler) indexOf(column *plan.Expr) int {
+	index := plan.IndexOf(c.input, column.ID)
+	if index < 0 {
+		panic(fmt.Sprintf("column %s (%d) is not among the inputs", column.Name, column.ID))
+	}
+	return index
+}
+
+func (c *compiler) computed(e *plan.Expr) evaluator {
+	if entries, ok := c.dictionaryCompiler(e); ok {
+		return &dictionaryValue{dictionary: c.newDictionary(entries), inner: entries.computed(e), resultType: e.Type}
+	}
+	switch e.Op {
+	case plan.OpCase:
+		return c.caseValue(e)
+	case plan.OpCoalesce:
+		return &coalesceValue{merger: merger{resultType: e.Type}, choices: plan.Map(e.Args, c.conditional().value)}
+	case plan.OpAnd, plan.OpOr, plan.OpNot:
+		return &logicValue{op: e.Op, terms: plan.Map(e.Args, c.value)}
+	case plan.OpAdd, plan.OpSubtract, plan.OpMultiply, plan.OpDivide, plan.OpQuotient, plan.OpModulo:
+		return &arithmetic{expr: e, left: c.value(e.Args[0]), right: c.value(e.Args[1]), warn: c.warn}
+	case plan.OpCast, plan.OpAssign:
+		return &cast{input: c.value(e.Args[0]), converter: newConverter(e, c.warn)}
+	case plan.OpCall:
+		return c.call(e)
+	}
+	return &testValue{operands: c.operands(e), test: newTest(e, true), expr: e}
+}
+
+func (c *compiler) selector(e *plan.Expr, want bool) selector {
+	if entries, ok := c.dictionaryCompiler(e); ok {
+		return &dictionarySelector{dictionary: c.newDictionary(entries), inner: entries.selector(e, want)}
+	}
+	switch {
+	case e.Op == plan.OpNot:
+		return c.selector(e.Args[0], !want)
+	case e.Op == plan.OpAnd || e.Op == plan.OpOr:
+		return c.connective(e, want)
+	case e.Op.IsComparison(), e.Op == plan.OpNullSafeEqual, e.Op == plan.OpIsNull, e.Op == plan.OpIn:
+		return &testSelector{operands: c.conditional().operands(e), test: newTest(e, want)}
+	}
+	return c.selector(plan.Predicate(plan.OpNotEqual, e, plan.Bool(false)), want)
+}
+
+type columnValue struct {
+	index    int
+	gathered vector.Vector
+}
+
+func (c *columnValue) eval(b *vector.Batch, rows selection) *vector.Vector {
+	if len(rows) == b.Len {
+		return b.Columns[c.index]
+	}
+	c.gathered.Gather(b.Columns[c.index], rows)
+	return &c.gathered
+}
+
+type constantValue struct{ value *vector.Vector }
+
+func (c *constantValue) eval(_ *vector.Batch, rows selection) *vector.Vector {
+	c.value.Len = len(rows)
+	return c.value
+}
+
+type sharedValue struct {
+	expr   *plan.Expr
+	inner  evaluator
+	result *vector.Vector // of the current batch
+}
+
+func (s *sharedValue) eval(b *vector.Batch, rows selection) *vector.Vector {
+	if s.result == nil {
+		s.result = s.inner.eval(b, rows)
+	}
+	return s.result
+}
+
+// operands evaluates the arguments of one operation.
+type operands struct {
+	evaluators []evaluator
+	values     []*vector.Vector
+}
+
+func (c *compiler) operands(e *plan.Expr) operands {
+	args := e.Args
+	if e.Op == plan.OpIn {
+		args = args[:1]
+	}
+	return operands{plan.Map(args, c.value), make([]*vector.Vector, len(args))}
+}
+
+func (o *operands) eval(b *vector.Batch, rows selection) []*vector.Vector {
+	for i, e := range o.evaluators {
+		o.values[i] = e.eval(b, rows)
+	}
+	return o.values
+}
+
+type call struct {
+	expr     *plan.Expr
+	operands operands
+	kernel   plan.Kernel
+	warn     sqlerr.Warn
+	flat     []vector.Vector
+	out      vector.Vector
+}
+
+func (c *compiler) call(e *plan.Expr) evaluator {
+	return &call{expr: e, operands: c.operands(e), kernel: e.Function.NewKernel(), warn: c.warn, flat: make([]vector.Vector, len(e.Args))}
+}
+
+func (c *call) eval(b *vector.Batch, rows selection) *vector.Vector {
+	args := c.operands.eval(b, rows)
+	c.out.Reset(c.expr.Type, len(rows))
+	clear(c.out.Views)
+	for i, arg := range args {
+		args[i] = arg.FlatAs(c.expr.Args[i].Type.Physical(), &c.flat[i])
+		if !c.expr.Function.SeesNulls {
+			c.out.MergeNulls(arg)
+		}
+	}
+	c.kernel(&c.out, args, c.warn)
+	return &c.out
+}
+
+// sized returns buffer with length n and dirty content.
+func sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }

@@ -1,0 +1,106 @@
+// Package jsontext reads and writes JSON as text, spaced as MySQL prints it:
+// {"a": 1, "b": [1, 2]}. It builds no tree, so numbers keep their digits.
+package jsontext
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"lakesql/internal/types"
+)
+
+// Normalize checks that text is JSON, and returns it with MySQL's spacing.
+func Normalize(text []byte) ([]byte, error) {
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, text); err != nil {
+		return nil, err
+	}
+	in := compact.Bytes()
+	out := make([]byte, 0, len(in)+len(in)/4)
+	for at := 0; at < len(in); {
+		end := at + 1
+		if in[at] == '"' {
+			end = stringEnd(in, at)
+		}
+		if out = append(out, in[at:end]...); in[at] == ',' || in[at] == ':' {
+			out = append(out, ' ')
+		}
+		at = end
+	}
+	return out, nil
+}
+
+// stringEnd returns the position after the string whose quote is at start.
+func stringEnd[Text string | []byte](text Text, start int) int {
+	for at := start + 1; at < len(text); at++ {
+		switch text[at] {
+		case '\\':
+			at++
+		case '"':
+			return at + 1
+		}
+	}
+	return len(text)
+}
+
+// Unquote returns the content of a JSON string, and any other text as it is.
+func Unquote(text string) string {
+	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
+		return text
+	}
+	content := text[1 : len(text)-1]
+	for i := range len(content) {
+		if content[i] == '\\' {
+			_ = json.Unmarshal([]byte(text), &content) // a broken escape stays as it is
+			break
+		}
+	}
+	return content
+}
+
+var escapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+
+// AppendString appends text as a JSON string.
+func AppendString(out []byte, text string) []byte {
+	out = append(out, '"')
+	for i := range len(text) {
+		switch c := text[i]; {
+		case escapes[c] != 0:
+			out = append(out, '\\', escapes[c])
+		case c < ' ':
+			out = fmt.Appendf(out, `\u%04x`, c)
+		default:
+			out = append(out, c)
+		}
+	}
+	return append(out, '"')
+}
+
+// AppendValue appends a SQL value as JSON.
+func AppendValue(out []byte, value types.Value) []byte {
+	t := value.Type
+	switch {
+	case value.Null:
+		return append(out, "null"...)
+	case t.Kind == types.Bool && value.N.IsZero():
+		return append(out, "false"...)
+	case t.Kind == types.Bool:
+		return append(out, "true"...)
+	case t.Kind == types.JSON, t.IsExact():
+		return value.AppendText(out)
+	case t.IsFloat() && !math.IsNaN(value.F) && !math.IsInf(value.F, 0):
+		start := len(out)
+		if out = value.AppendText(out); !bytes.ContainsAny(out[start:], ".e") {
+			out = append(out, ".0"...)
+		}
+		return out
+	case t.Kind == types.Binary:
+		return AppendString(out, base64.StdEncoding.EncodeToString([]byte(value.S)))
+	case t.IsTemporal() && t.Kind != types.Date:
+		value.Type.Scale = 6
+	}
+	return AppendString(out, value.String())
+}

@@ -1,0 +1,117 @@
+package plan
+
+import "slices"
+
+// Aggregate yields a row for each distinct key. Without keys it yields one
+// row, also for no input.
+type Aggregate struct {
+	Input Node
+	Keys  []Assignment
+	Calls []AggregateCall
+}
+
+// AggregateKind is an aggregate function that the executor computes. The binder
+// builds the others, such as AVG, from these.
+type AggregateKind uint8
+
+// The aggregate functions. All but Count and AnyValue skip NULL, and are NULL
+// for no values.
+const (
+	Count AggregateKind = iota // the rows where no argument is NULL
+	Sum
+	Min
+	Max
+	AnyValue
+	BitAnd
+	BitOr
+	BitXor
+	SquaredDeviations // from the mean, summed
+	GroupConcat       // of Args[0], with the constants separator and most bytes
+	Percentile        // of Args[0] at the constant fraction Args[1]: interpolated for a DOUBLE
+	PercentileValue   // the first value at or above that fraction
+)
+
+func (k AggregateKind) String() string {
+	return [...]string{
+		"count", "sum", "min", "max", "any_value", "bit_and", "bit_or", "bit_xor",
+		"squared_deviations", "group_concat", "percentile_cont", "percentile_disc",
+	}[k]
+}
+
+// AggregateCall defines a column by an aggregate function.
+type AggregateCall struct {
+	Column
+	Kind AggregateKind
+	Args []*Expr
+	// Distinct, unless empty, lets one row count for each combination of these values.
+	Distinct []*Expr
+	Order    []SortKey
+}
+
+// Columns implements Node.
+func (n *Aggregate) Columns() []Column {
+	return append(assigned(n.Keys), Map(n.Calls, func(call AggregateCall) Column { return call.Column })...)
+}
+
+// Window adds columns computed over the rows of each row's partition.
+type Window struct {
+	Input     Node
+	Partition []*Expr
+	Order     []SortKey
+	Calls     []WindowCall
+}
+
+// WindowKind is a window function.
+type WindowKind uint8
+
+// The window functions.
+const (
+	OverFrame WindowKind = iota // the call's aggregate function
+	RowNumber
+	Rank
+	DenseRank
+	PercentRank
+	CumeDist
+	Ntile     // of N buckets
+	Shifted   // Args[0], N rows further on, or else Args[1]
+	NthValue  // of the frame, from 1
+	LastValue // of the frame
+)
+
+func (k WindowKind) String() string {
+	return [...]string{"", "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lead", "nth_value", "last_value"}[k]
+}
+
+// WindowCall defines a column by a window function.
+type WindowCall struct {
+	AggregateCall
+	Function WindowKind
+	N        int64
+	Frame    Frame
+}
+
+// Frame is the rows of its partition that a row's function sees.
+type Frame struct{ Start, End FrameBound }
+
+// BoundKind says how a frame's end is found.
+type BoundKind uint8
+
+// The kinds of bound.
+const (
+	Unbounded   BoundKind = iota
+	RowOffset             // Rows from the current row
+	Peers                 // the rows that sort with the current one
+	ValueOffset           // where the only sort key reaches Value, computed from the current row
+)
+
+// FrameBound is one end of a frame, inclusive.
+type FrameBound struct {
+	Kind  BoundKind
+	Rows  int64
+	Value *Expr
+}
+
+// Columns implements Node.
+func (n *Window) Columns() []Column {
+	return slices.Concat(n.Input.Columns(), Map(n.Calls, func(call WindowCall) Column { return call.Column }))
+}

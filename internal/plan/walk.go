@@ -1,0 +1,173 @@
+package plan
+
+import "slices"
+
+// slots returns a shallow copy of n, with the places of its inputs and expressions.
+func slots(n Node) (clone Node, inputs []*Node, exprs exprSlots) {
+	switch n := n.(type) {
+	case *Scan:
+		c := *n
+		exprs.list(&c.Filters)
+		return &c, nil, exprs
+	case *Filter:
+		c := *n
+		exprs.list(&c.Conditions)
+		return &c, []*Node{&c.Input}, exprs
+	case *Project:
+		c := *n
+		exprs.assignments(&c.Added)
+		return &c, []*Node{&c.Input}, exprs
+	case *Join:
+		c := *n
+		exprs.list(&c.Conditions)
+		exprs.optional(&c.Test)
+		return &c, []*Node{&c.Left, &c.Right}, exprs
+	case *Aggregate:
+		c := *n
+		exprs.assignments(&c.Keys)
+		for _, call := range own(&c.Calls) {
+			exprs.call(call)
+		}
+		return &c, []*Node{&c.Input}, exprs
+	case *Window:
+		c := *n
+		exprs.list(&c.Partition)
+		exprs.keys(&c.Order)
+		for _, call := range own(&c.Calls) {
+			exprs.call(&call.AggregateCall)
+			exprs.optional(&call.Frame.Start.Value)
+			exprs.optional(&call.Frame.End.Value)
+		}
+		return &c, []*Node{&c.Input}, exprs
+	case *Expand:
+		c := *n
+		for _, variant := range own(&c.Variants) {
+			exprs.list(variant)
+		}
+		return &c, []*Node{&c.Input}, exprs
+	case *Sort:
+		c := *n
+		exprs.keys(&c.Keys)
+		return &c, []*Node{&c.Input}, exprs
+	case *Limit:
+		c := *n
+		return &c, []*Node{&c.Input}, nil
+	case *Union:
+		c := *n
+		return &c, own(&c.Inputs), nil
+	case *Recursion:
+		c := *n
+		return &c, []*Node{&c.Seed, &c.Step}, nil
+	}
+	return n, nil, nil
+}
+
+// own replaces a slice by a copy, and returns the places in it.
+func own[T any](items *[]T) []*T {
+	*items = slices.Clone(*items)
+	places := make([]*T, len(*items))
+	for i := range places {
+		places[i] = &(*items)[i]
+	}
+	return places
+}
+
+type exprSlots []**Expr
+
+func (s *exprSlots) list(exprs *[]*Expr) { *s = append(*s, own(exprs)...) }
+
+func (s *exprSlots) optional(e **Expr) {
+	if *e != nil {
+		*s = append(*s, e)
+	}
+}
+
+func (s *exprSlots) assignments(assignments *[]Assignment) {
+	for _, a := range own(assignments) {
+		*s = append(*s, &a.Expr)
+	}
+}
+
+func (s *exprSlots) keys(keys *[]SortKey) {
+	for _, key := range own(keys) {
+		*s = append(*s, &key.Expr)
+	}
+}
+
+func (s *exprSlots) call(call *AggregateCall) {
+	s.list(&call.Args)
+	s.list(&call.Distinct)
+	s.keys(&call.Order)
+}
+
+// Inputs returns the nodes that n reads. A shared plan isn't among them.
+func Inputs(n Node) []Node {
+	_, inputs, _ := slots(n)
+	return Map(inputs, func(input *Node) Node { return *input })
+}
+
+// Exprs returns the expressions of n itself.
+func Exprs(n Node) []*Expr {
+	_, _, exprs := slots(n)
+	return Map(exprs, func(e **Expr) *Expr { return *e })
+}
+
+// MapInputs returns a copy of n with change applied to each input.
+func MapInputs[N Node](n N, change func(Node) Node) N {
+	clone, inputs, _ := slots(n)
+	for _, input := range inputs {
+		*input = change(*input)
+	}
+	return clone.(N)
+}
+
+// MapExprs returns a copy of n with change applied to each of its own expressions.
+func MapExprs[N Node](n N, change func(*Expr) *Expr) N {
+	clone, _, exprs := slots(n)
+	for _, e := range exprs {
+		*e = change(*e)
+	}
+	return clone.(N)
+}
+
+// BottomUp rewrites the inputs of n, and then n.
+func BottomUp(n Node, change func(Node) Node) Node {
+	return change(MapInputs(n, func(input Node) Node { return BottomUp(input, change) }))
+}
+
+// Contains reports whether test holds for n or any node below it.
+func Contains(n Node, test func(Node) bool) bool {
+	return test(n) || slices.ContainsFunc(Inputs(n), func(input Node) bool { return Contains(input, test) })
+}
+
+// Reads returns the columns that n itself needs, from its inputs or from an outer query.
+func Reads(n Node) ColumnSet {
+	switch n := n.(type) {
+	case *Union:
+		return SetOf(slices.Concat(n.Sources...)...)
+	case *Recursion:
+		return SetOf(slices.Concat(n.SeedColumns, n.StepColumns)...)
+	}
+	return Uses(Exprs(n)...)
+}
+
+// OuterColumns returns the columns that n and the nodes below it read from an outer query.
+func OuterColumns(n Node) ColumnSet {
+	outer, inputs := Reads(n), Inputs(n)
+	if len(inputs) == 0 {
+		return outer.Without(SetOf(n.Columns()...))
+	}
+	for _, input := range inputs {
+		outer = outer.Without(SetOf(input.Columns()...))
+	}
+	for _, input := range inputs {
+		outer = outer.Union(OuterColumns(input))
+	}
+	return outer
+}
+
+// Query is a whole plan, with the columns of its result.
+type Query struct {
+	Root   Node
+	Output []Column
+}
