@@ -1,0 +1,189 @@
+// Package catalog finds tables by name, reads their snapshots and commits
+// changes to them, whichever catalog holds them.
+//
+// A Table is one version and never changes. All writers go through a
+// Transaction, which is validated against everything committed since that
+// version, and takes effect whole or not at all. Names are found without regard
+// to case where that is unambiguous.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/metastore/sqlstore"
+	"lakesql/storage"
+)
+
+// Catalog is the default catalog with those attached to it, as one set of
+// databases. It is safe for concurrent use.
+type Catalog struct {
+	io fileio.IO
+	// sources starts with the default catalog.
+	sources []*source
+	// views holds those of all sources.
+	views *sqlstore.Store
+}
+
+// Open opens the default catalog. An attached one is reached when it is first
+// used, so that it takes no other down with it.
+func Open(ctx context.Context, store *storage.Client, config Config) (*Catalog, error) {
+	return open(ctx, store, config)
+}
+
+func open(ctx context.Context, io fileio.IO, config Config) (*Catalog, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	embeddedURI, err := config.embeddedURI()
+	if err != nil {
+		return nil, err
+	}
+	main := Attachment{URI: config.URI, Warehouse: config.Warehouse, Properties: config.Properties}
+	if main.URI == "" {
+		main.URI = embeddedURI
+	}
+	c := &Catalog{io: io}
+	for _, attachment := range append([]Attachment{main}, config.Attached...) {
+		c.sources = append(c.sources, &source{Attachment: attachment, io: io})
+	}
+	store, err := c.sources[0].connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.views, _ = store.(*sqlstore.Store); c.views == nil {
+		if c.views, err = (Attachment{URI: embeddedURI}).openSQL(ctx, io); err != nil {
+			return nil, errors.Join(err, store.Close())
+		}
+	}
+	return c, nil
+}
+
+// Close ends all connections.
+func (c *Catalog) Close() error {
+	err := c.views.Close()
+	for _, source := range c.sources {
+		err = errors.Join(err, source.close())
+	}
+	return err
+}
+
+// Databases returns all names, sorted. An attached catalog that doesn't answer
+// is logged and left out.
+func (c *Catalog) Databases(ctx context.Context) ([]string, error) {
+	var names []string
+	for i, source := range c.sources {
+		databases, err := source.databases(ctx, false)
+		if err != nil && (i == 0 || ctx.Err() != nil) {
+			return nil, err
+		} else if err != nil {
+			slog.Warn("an attached catalog's databases aren't listed", "cause", err)
+		}
+		for name := range databases {
+			if c.sourceOf(name) == source {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// Database returns a database's name as it is stored, or ErrNoDatabase.
+func (c *Catalog) Database(ctx context.Context, name string) (string, error) {
+	db, err := c.findDatabase(ctx, name)
+	return db.name, err
+}
+
+// CreateDatabase makes a database, in the attached catalog that its name starts
+// with, or else in the default one.
+func (c *Catalog) CreateDatabase(ctx context.Context, name string) error {
+	source := c.sourceOf(name)
+	namespace := []string{name}
+	if source.Name != "" {
+		namespace = strings.Split(name[len(source.prefix()):], levelSeparator)
+	}
+	for _, level := range namespace {
+		if err := checkName("database", level); err != nil {
+			return err
+		} else if strings.Contains(level, ".") {
+			return fmt.Errorf("the database name %q can't hold a dot, which Iceberg takes as the end of a level", name)
+		}
+	}
+	if _, err := c.findDatabase(ctx, name); err == nil {
+		return about("database", name, ErrDatabaseExists)
+	} else if !errors.Is(err, ErrNoDatabase) {
+		return err
+	}
+	store, err := source.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer source.forgetDatabases()
+	return about("database", name, store.CreateNamespace(ctx, namespace))
+}
+
+// DropDatabase drops a database with its views and tables, each as DropTable does.
+func (c *Catalog) DropDatabase(ctx context.Context, name string, purge Purge) error {
+	db, err := c.findDatabase(ctx, name)
+	if err != nil {
+		return err
+	}
+	tables, err := db.store.Tables(ctx, db.namespace)
+	if err != nil {
+		return about("database", db.name, err)
+	}
+	for _, table := range tables {
+		if err := c.DropTable(ctx, Name{db.name, table}, purge); err != nil && !errors.Is(err, ErrNoTable) {
+			return err
+		}
+	}
+	views, err := c.viewsOf(ctx, db)
+	if err != nil {
+		return err
+	}
+	for _, view := range views {
+		if err := c.views.DropView(ctx, db.name, view.Name); err != nil && !errors.Is(err, ErrNoView) {
+			return err
+		}
+	}
+	defer c.sourceOf(db.name).forgetDatabases()
+	return about("database", db.name, db.store.DropNamespace(ctx, db.namespace))
+}
+
+// Tables returns the names of a database's tables, sorted, without its views.
+func (c *Catalog) Tables(ctx context.Context, database string) ([]string, error) {
+	db, err := c.findDatabase(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	names, err := db.store.Tables(ctx, db.namespace)
+	slices.Sort(names)
+	return names, about("database", db.name, err)
+}
+
+// database is a name that was found.
+type database struct {
+	name      string
+	namespace []string
+	store     metastore.Store
+}
+
+func (c *Catalog) sourceOf(database string) *source {
+	for _, source := range c.sources[1:] {
+		if prefix := source.prefix(); len(database) >= len(prefix) && strings.EqualFold(database[:len(prefix)], prefix) {
+			return source
+		}
+	}
+	return c.sources[0]
+}
+
+func (c *Catalog) findDatabase(ctx context.Context, name string) (database, error) {
+	return c.sourceOf(name).findDatabase(ctx, name)
+}

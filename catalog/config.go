@@ -1,0 +1,116 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/metastore/sqlstore"
+	"lakesql/storage"
+)
+
+// Config says where the catalogs are.
+type Config struct {
+	// Warehouse is the folder or S3 URL under which new tables are made.
+	Warehouse string `yaml:"warehouse"`
+	// StateDir holds catalog.db. It defaults to a local Warehouse. With neither,
+	// databases and views end with the process.
+	StateDir string `yaml:"state-dir"`
+	// URI and Properties replace the embedded catalog, as they do in an Attachment.
+	URI        string            `yaml:"catalog"`
+	Properties map[string]string `yaml:"catalog-properties"`
+	Attached   []Attachment      `yaml:"catalogs"`
+}
+
+// Attachment is a further catalog. Its namespace a.b is the database Name__a__b.
+type Attachment struct {
+	Name string `yaml:"name"`
+	// URI picks the back end: sqlite:PATH, postgres://, http(s):// for Iceberg
+	// REST, glue: or thrift:// for Hive.
+	URI       string `yaml:"uri"`
+	Warehouse string `yaml:"warehouse"`
+	// Properties are the back end's own, such as "credential" for REST.
+	Properties map[string]string `yaml:"properties"`
+}
+
+const (
+	// embeddedName is the catalog_name that other engines must use.
+	embeddedName = "lakesql"
+	// levelSeparator stands for the dots of a namespace, which BI tools would
+	// take as the end of a database's name.
+	levelSeparator = "__"
+)
+
+var attachmentName = regexp.MustCompile(`^[A-Za-z0-9]+(_[A-Za-z0-9]+)*$`)
+
+func (c Config) validate() error {
+	seen := map[string]bool{}
+	for _, attached := range c.Attached {
+		name := strings.ToLower(attached.Name)
+		if !attachmentName.MatchString(name) {
+			return fmt.Errorf("the catalog name %q must be letters and digits, with single underscores between them", attached.Name)
+		} else if seen[name] {
+			return fmt.Errorf("two catalogs are named %q", attached.Name)
+		}
+		if _, err := attached.backEnd(); err != nil {
+			return fmt.Errorf("catalog %q: %w", attached.Name, err)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+// embeddedURI returns where the embedded catalog is.
+func (c Config) embeddedURI() (string, error) {
+	folder, isLocal := storage.LocalPath(c.Warehouse)
+	switch {
+	case c.StateDir != "":
+		folder = c.StateDir
+	case c.Warehouse == "", !isLocal && c.URI != "":
+		return sqlstore.InMemory, nil
+	case !isLocal:
+		return "", fmt.Errorf("the warehouse %s isn't local, so the catalog needs a place of its own: set --state-dir or --catalog", c.Warehouse)
+	}
+	return "sqlite:" + filepath.Join(folder, "catalog.db"), nil
+}
+
+type connector func(ctx context.Context, io fileio.IO) (metastore.Store, error)
+
+// backEnd checks the URI without connecting.
+func (a Attachment) backEnd() (connector, error) {
+	switch scheme, _, _ := strings.Cut(a.URI, ":"); scheme {
+	case "sqlite", "postgres", "postgresql":
+		return func(ctx context.Context, io fileio.IO) (metastore.Store, error) { return a.openSQL(ctx, io) }, nil
+	}
+	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue: or thrift://")
+}
+
+func (a Attachment) openSQL(ctx context.Context, io fileio.IO) (*sqlstore.Store, error) {
+	name := embeddedName
+	for key, value := range a.Properties {
+		if key != "catalog-name" {
+			return nil, fmt.Errorf("a SQL catalog has no property %q; its only one is catalog-name", key)
+		}
+		name = value
+	}
+	warehouse, err := absoluteLocation(a.Warehouse)
+	if err != nil {
+		return nil, err
+	}
+	return sqlstore.Open(ctx, sqlstore.Options{URI: a.URI, Name: name, Warehouse: warehouse, IO: io})
+}
+
+// absoluteLocation spells a folder so that every engine finds it, wherever it runs.
+func absoluteLocation(location string) (string, error) {
+	path, isLocal := storage.LocalPath(location)
+	if location == "" || !isLocal {
+		return strings.TrimRight(location, "/"), nil
+	}
+	path, err := filepath.Abs(path)
+	return "file:///" + strings.TrimPrefix(filepath.ToSlash(path), "/"), err
+}

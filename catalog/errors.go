@@ -1,0 +1,24 @@
+package catalog
+
+import (
+	"lakesql/catalog/internal/commit"
+	"lakesql/catalog/internal/metastore"
+)
+
+// The causes that callers tell apart, with errors.Is. The errors that hold them
+// name the object.
+var (
+	ErrNoDatabase     = metastore.ErrNoNamespace
+	ErrDatabaseExists = metastore.ErrNamespaceExists
+	ErrNoTable        = metastore.ErrNoTable
+	ErrNoView         = metastore.ErrNoView
+	// ErrTableExists is for views too, since they share their names with tables.
+	ErrTableExists = metastore.ErrTableExists
+
+	// ErrConflict means that nothing was committed, because another writer
+	// changed what the transaction had read. Running it again is safe.
+	ErrConflict = commit.ErrConflict
+	// ErrOutcomeUnknown means that the catalog stayed silent on whether it took a
+	// commit. All files are kept. Running it again may apply it twice.
+	ErrOutcomeUnknown = commit.ErrOutcomeUnknown
+)

@@ -1,0 +1,57 @@
+// Package fileio is the part of storage that catalogs use, as an interface that
+// tests can make fail, with the rules for comparing locations.
+package fileio
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"lakesql/storage"
+)
+
+// IO reads and writes whole objects. Put is durable when it returns.
+type IO interface {
+	ReadAll(ctx context.Context, url string) ([]byte, error)
+	ReadRange(ctx context.Context, object storage.Object, offset, length int64) ([]byte, error)
+	List(ctx context.Context, folderURL string) iter.Seq2[storage.Object, error]
+	Put(ctx context.Context, url string, data []byte) error
+	Delete(ctx context.Context, urls ...string) error
+	SetCredentials(prefix string, config storage.S3Config)
+}
+
+// Normalize gives one spelling to the URLs that name one object.
+func Normalize(url string) string {
+	if path, ok := storage.LocalPath(url); ok {
+		url = strings.ReplaceAll(path, `\`, "/")
+	} else if scheme, rest, _ := strings.Cut(url, "://"); scheme == "s3a" || scheme == "s3n" {
+		url = "s3://" + rest
+	}
+	return strings.TrimRight(url, "/")
+}
+
+// IsInside reports whether url names something below a folder.
+func IsInside(url, folder string) bool {
+	rest, ok := strings.CutPrefix(Normalize(url), Normalize(folder)+"/")
+	return ok && folder != "" && !slices.Contains(strings.Split(rest, "/"), "..")
+}
+
+// Parent returns the folder that holds url.
+func Parent(url string) string { return url[:max(strings.LastIndexByte(url, '/'), 0)] }
+
+// Base returns the last segment of url.
+func Base(url string) string { return url[strings.LastIndexByte(url, '/')+1:] }
+
+// SafeSegment turns any text into one short path segment that means the same in
+// every file system and URL. Different texts may give the same segment.
+func SafeSegment(text string) string {
+	const maxBytes = 64
+	safe := strings.Map(func(r rune) rune {
+		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, text)
+	return safe[:min(len(safe), maxBytes)]
+}

@@ -1,0 +1,99 @@
+package metastore
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metadata"
+)
+
+// ReadMetadata reads one metadata file.
+func ReadMetadata(ctx context.Context, io fileio.IO, file string) (Version, error) {
+	data, err := io.ReadAll(ctx, file)
+	if err != nil {
+		return Version{}, err
+	}
+	table, err := metadata.Parse(data)
+	if err != nil {
+		return Version{}, fmt.Errorf("%s can't be read as Iceberg metadata: %w", file, err)
+	}
+	return Version{file, table}, nil
+}
+
+// FileNumber returns the version in a name such as 00007-<uuid>.metadata.json
+// or v7.metadata.json, or -1.
+func FileNumber(file string) int {
+	name := strings.TrimPrefix(fileio.Base(file), "v")
+	number, err := strconv.Atoi(name[:max(strings.IndexAny(name, "-."), 0)])
+	if err != nil {
+		return -1
+	}
+	return number
+}
+
+// WriteMetadata stores next in a new file, with base added to its bounded log.
+func WriteMetadata(ctx context.Context, io fileio.IO, base Version, next *metadata.Table) (Version, error) {
+	next = next.Clone()
+	if base.Metadata != nil {
+		log := append(next.MetadataLog, metadata.MetadataLogEntry{TimestampMillis: base.Metadata.LastUpdatedMillis, File: base.File})
+		keep := max(next.Properties.Int("write.metadata.previous-versions-max", 100), 1)
+		next.MetadataLog = log[max(int64(len(log))-keep, 0):]
+	}
+	data, err := next.MarshalJSON()
+	if err != nil {
+		return Version{}, err
+	}
+	suffix := ".metadata.json"
+	if strings.EqualFold(next.Properties["write.metadata.compression-codec"], "gzip") {
+		var compressed bytes.Buffer
+		writer := gzip.NewWriter(&compressed)
+		_, err := writer.Write(data)
+		if err = errors.Join(err, writer.Close()); err != nil {
+			return Version{}, err
+		}
+		data, suffix = compressed.Bytes(), ".gz"+suffix
+	}
+	file := fmt.Sprintf("%s/%05d-%s%s", next.Folder("metadata"), FileNumber(base.File)+1, uuid.NewString(), suffix)
+	if err := io.Put(ctx, file, data); err != nil {
+		Discard(ctx, io, file) // it may have been stored all the same
+		return Version{}, err
+	}
+	return Version{file, next}, nil
+}
+
+// DeleteUnlogged removes the metadata files that a commit pushed out of the
+// log, if the table asks for that.
+func DeleteUnlogged(ctx context.Context, io fileio.IO, base, committed Version) {
+	next := committed.Metadata
+	if base.Metadata == nil || !next.Properties.Bool("write.metadata.delete-after-commit.enabled", false) {
+		return
+	}
+	var files []string
+	for _, entry := range base.Metadata.MetadataLog {
+		if !slices.Contains(next.MetadataLog, entry) && fileio.IsInside(entry.File, next.Folder("metadata")) {
+			files = append(files, entry.File)
+		}
+	}
+	Discard(ctx, io, files...)
+}
+
+// Discard removes files that nothing refers to. A failure only leaves orphans,
+// so it is logged and no more.
+func Discard(ctx context.Context, io fileio.IO, files ...string) {
+	if len(files) == 0 {
+		return
+	}
+	if err := io.Delete(context.WithoutCancel(ctx), files...); err != nil {
+		slog.Warn("unused files are left in the table's folder", "cause", err)
+	}
+}

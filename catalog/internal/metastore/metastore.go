@@ -1,0 +1,96 @@
+// Package metastore is what every catalog back end does: it keeps names, and
+// moves a table from one version of its metadata to the next atomically.
+//
+// A back end knows nothing of snapshots or conflicts between rows. Names are
+// exact here; package catalog finds them without regard to case.
+package metastore
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metadata"
+)
+
+// The causes that callers tell apart.
+var (
+	ErrNoNamespace       = errors.New("no such database")
+	ErrNamespaceExists   = errors.New("the database exists")
+	ErrNamespaceNotEmpty = errors.New("the database isn't empty")
+	ErrNoTable           = errors.New("no such table")
+	ErrTableExists       = errors.New("a table or view of that name exists")
+	ErrNoView            = errors.New("no such view")
+	// ErrStale means that another commit came first.
+	ErrStale = errors.New("the table was changed by another writer")
+	// ErrUncertain marks a commit that may have taken effect, or may yet.
+	ErrUncertain = errors.New("the catalog didn't confirm the commit")
+)
+
+// Name is the exact name of a table.
+type Name struct {
+	Namespace []string
+	Table     string
+}
+
+func (n Name) String() string { return strings.Join(n.Namespace, ".") + "." + n.Table }
+
+// Version is a table's metadata with the file that holds it.
+type Version struct {
+	File     string
+	Metadata *metadata.Table
+}
+
+// Store is a catalog back end. It is safe for concurrent use.
+type Store interface {
+	// Namespaces returns those of every depth.
+	Namespaces(ctx context.Context) ([][]string, error)
+	CreateNamespace(ctx context.Context, namespace []string) error
+	DropNamespace(ctx context.Context, namespace []string) error
+	Tables(ctx context.Context, namespace []string) ([]string, error)
+	Load(ctx context.Context, name Name) (Version, error)
+	// Prepare returns a new table's metadata as the back end wants it, with a
+	// location. The table doesn't exist before Commit.
+	Prepare(ctx context.Context, name Name, draft *metadata.Table) (*metadata.Table, error)
+	// Commit replaces base by next, or creates the table if base is zero. An
+	// error means that it didn't and won't, unless it is ErrUncertain: then the
+	// result names the file that the commit would make current, if that is known.
+	Commit(ctx context.Context, name Name, base Version, next *metadata.Table) (Version, error)
+	Rename(ctx context.Context, from, to Name) error
+	// Drop removes a table's name, if it still belongs to the table that was
+	// loaded as current. It leaves the files.
+	Drop(ctx context.Context, name Name, current Version) error
+	Close() error
+}
+
+// Purger is a Store that removes a dropped table's files by itself.
+type Purger interface {
+	DropAndPurge(ctx context.Context, name Name, current Version) error
+}
+
+// Inventory is a Store that can tell cheaply where all of its tables are.
+type Inventory interface {
+	MetadataFiles(ctx context.Context) ([]string, error)
+}
+
+// Place gives a draft without a location an unused folder below parent. The
+// random suffix keeps a name that is used again out of the old table's folder.
+func Place(draft *metadata.Table, parent string, name Name) *metadata.Table {
+	placed := draft.Clone()
+	if placed.Location == "" {
+		suffix := strings.ReplaceAll(uuid.NewString(), "-", "")[:12]
+		placed.Location = strings.TrimRight(parent, "/") + "/" + fileio.SafeSegment(name.Table) + "-" + suffix
+	}
+	return placed
+}
+
+// NamespaceFolder returns where a warehouse keeps the tables of a namespace.
+func NamespaceFolder(warehouse string, namespace []string) (string, error) {
+	if warehouse == "" {
+		return "", errors.New("the catalog has no warehouse: set one, or give the table a LOCATION")
+	}
+	return strings.TrimRight(warehouse, "/") + "/" + fileio.SafeSegment(strings.Join(namespace, ".")), nil
+}

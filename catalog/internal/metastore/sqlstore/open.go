@@ -1,0 +1,201 @@
+// Package sqlstore keeps a catalog in SQLite or PostgreSQL, in the two tables
+// that Iceberg's JdbcCatalog and PyIceberg's SqlCatalog use.
+//
+// Every change is one SQL statement, and a commit is a compare-and-swap of the
+// table's metadata location, so any number of processes can share the database.
+// Views and the version of their layout are in tables of lakesql's own, which
+// other engines never see.
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // the "sqlite" driver
+
+	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metastore"
+)
+
+const (
+	// layoutVersion counts the incompatible changes to lakesql's own tables.
+	layoutVersion = 1
+	// cachedTables bounds the parsed metadata that is kept, one version a table.
+	cachedTables   = 256
+	maxConnections = 8
+)
+
+// InMemory is the URI of a catalog that ends with its process.
+const InMemory = "sqlite::memory:"
+
+// Options say where a catalog is.
+type Options struct {
+	// URI is sqlite:PATH, postgres://... or InMemory.
+	URI string
+	// Name picks one of the catalogs that a database can hold.
+	Name      string
+	Warehouse string
+	IO        fileio.IO
+}
+
+// Store implements metastore.Store, and keeps views.
+type Store struct {
+	Options
+	db *sql.DB
+	// isTable is the condition that leaves out other engines' views. The first
+	// JDBC layout has no column for that, and no views.
+	isTable string
+	cache   *lru.Cache[string, metastore.Version]
+}
+
+// Open connects, and creates the tables that are missing.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	db, label, err := connect(options.URI)
+	if err != nil {
+		return nil, err
+	}
+	store := &Store{Options: options, db: db}
+	if store.cache, err = lru.New[string, metastore.Version](cachedTables); err == nil {
+		err = store.initialize(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the catalog %s: %w", label, err), db.Close())
+	}
+	return store, nil
+}
+
+// connect also returns a label for messages, which holds no password.
+func connect(uri string) (db *sql.DB, label string, err error) {
+	path, isSQLite := strings.CutPrefix(uri, "sqlite:")
+	if !isSQLite {
+		config, err := pgx.ParseConfig(uri)
+		if err != nil {
+			return nil, "", errors.New("the catalog's PostgreSQL URI is malformed")
+		}
+		if config.ConnectTimeout == 0 {
+			config.ConnectTimeout = 10 * time.Second
+		}
+		db = stdlib.OpenDB(*config)
+		db.SetMaxOpenConns(maxConnections)
+		db.SetMaxIdleConns(maxConnections)
+		return db, fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, config.Database), nil
+	}
+	source, connections := ":memory:", 1
+	if uri != InMemory {
+		if path, err = filepath.Abs(strings.TrimPrefix(path, "//")); err != nil {
+			return nil, "", err
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return nil, "", fmt.Errorf("making the folder of the catalog %s: %w", path, err)
+		}
+		const pragmas = "_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
+		file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: pragmas}
+		source, connections = file.String(), maxConnections
+	}
+	if db, err = sql.Open("sqlite", source); err != nil {
+		return nil, "", err
+	}
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return db, path, nil
+}
+
+var layout = []struct{ table, columns string }{
+	{"iceberg_tables", `catalog_name VARCHAR(255) NOT NULL, table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL,
+		metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), iceberg_type VARCHAR(5),
+		PRIMARY KEY (catalog_name, table_namespace, table_name)`},
+	{"iceberg_namespace_properties", `catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL,
+		property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000), PRIMARY KEY (catalog_name, namespace, property_key)`},
+	{"lakesql_views", `catalog_name VARCHAR(255) NOT NULL, database_name VARCHAR(1000) NOT NULL, view_name VARCHAR(255) NOT NULL,
+		definition TEXT NOT NULL, PRIMARY KEY (catalog_name, database_name, view_name)`},
+}
+
+func (s *Store) initialize(ctx context.Context) (err error) {
+	// Processes that start together trip over each other here: SQLite doesn't
+	// wait to enter WAL mode, nor PostgreSQL for another's CREATE TABLE.
+	for attempt := range 6 {
+		time.Sleep(time.Duration(attempt) * 30 * time.Millisecond)
+		if err = s.createLayout(ctx); err == nil || errors.Is(err, errNewerLayout) || ctx.Err() != nil {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	rows, err := s.db.QueryContext(ctx, "SELECT * FROM iceberg_tables WHERE 1 = 0")
+	if err != nil {
+		return err
+	}
+	columns, err := rows.Columns()
+	s.isTable = "1 = 1"
+	for _, column := range columns {
+		if strings.EqualFold(column, "iceberg_type") {
+			s.isTable = "COALESCE(iceberg_type, 'TABLE') = 'TABLE'"
+		}
+	}
+	return errors.Join(err, rows.Close())
+}
+
+var errNewerLayout = errors.New("a newer lakesql wrote it")
+
+func (s *Store) createLayout(ctx context.Context) error {
+	if _, err := s.exec(ctx, "CREATE TABLE IF NOT EXISTS lakesql_format (version INTEGER NOT NULL PRIMARY KEY)"); err != nil {
+		return err
+	}
+	var version int
+	if err := s.db.QueryRowContext(ctx, "SELECT COALESCE(MAX(version), 0) FROM lakesql_format").Scan(&version); err != nil {
+		return err
+	}
+	if version > layoutVersion {
+		return fmt.Errorf("%w: its format version is %d, and this one knows up to %d", errNewerLayout, version, layoutVersion)
+	} else if version == layoutVersion {
+		return nil
+	}
+	for _, table := range layout {
+		if _, err := s.exec(ctx, "CREATE TABLE IF NOT EXISTS "+table.table+" ("+table.columns+")"); err != nil {
+			return err
+		}
+	}
+	_, err := s.exec(ctx, "INSERT INTO lakesql_format VALUES ($1) ON CONFLICT DO NOTHING", layoutVersion)
+	return err
+}
+
+// Close ends the connections.
+func (s *Store) Close() error { return s.db.Close() }
+
+// exec runs a statement and reports whether it changed a row.
+func (s *Store) exec(ctx context.Context, statement string, args ...any) (changed bool, err error) {
+	result, err := s.db.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
+// texts runs a query of one text column.
+func (s *Store) texts(ctx context.Context, query string, args ...any) (texts []string, err error) {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, fmt.Errorf("reading the catalog: %w", err)
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	for rows.Next() {
+		var text sql.NullString
+		if err := rows.Scan(&text); err != nil {
+			return nil, err
+		}
+		texts = append(texts, text.String)
+	}
+	return texts, rows.Err()
+}
