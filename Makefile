@@ -1,0 +1,54 @@
+# build, install, demo and test need only Go and make. The other targets fetch the outside tools that
+# they use into $(LAKESQL_TOOLS); see docs/testing.md.
+
+LAKESQL_TOOLS ?= $(HOME)/.cache/lakesql
+export LAKESQL_TOOLS
+
+# go-mysql-server needs cgo and ICU without this tag.
+TAGS := -tags gms_pure_go
+export CGO_ENABLED := 0
+
+PYTHON_BIN := $(LAKESQL_TOOLS)/python/bin
+GOLANGCI_LINT := $(LAKESQL_TOOLS)/golangci-lint/bin/golangci-lint
+
+.PHONY: build install demo test lint interop bench s3model clean
+
+build:
+	go build $(TAGS) -o bin/lakesql ./cmd/lakesql
+
+install:
+	go install $(TAGS) ./cmd/lakesql
+
+demo: build
+	bin/lakesql demo
+
+test:
+	go test $(TAGS) ./...
+
+# The bench module links DuckDB, which needs cgo.
+lint:
+	.ci/install-tools golangci-lint python
+	$(GOLANGCI_LINT) run ./...
+	cd bench && CGO_ENABLED=1 $(GOLANGCI_LINT) run ./...
+	$(PYTHON_BIN)/ruff check interop bench
+	$(PYTHON_BIN)/ruff format --check interop bench
+	$(PYTHON_BIN)/mypy interop bench
+
+# ARGS go to pytest: make interop ARGS='-k tpch --scale 1'
+interop: build s3model
+	.ci/install-tools python mysql mariadb seaweedfs postgresql jars
+	cd bench && go test ./internal/answer
+	cd bench && CGO_ENABLED=1 go build -o ../bin/tpchgen ./cmd/tpchgen
+	$(PYTHON_BIN)/pytest interop $(ARGS)
+
+# ARGS go to the benchmark: make bench ARGS='-suites local -queries 1,6', or ARGS=-h
+bench: build s3model
+	.ci/install-tools duckdb
+	cd bench && CGO_ENABLED=1 go build -o ../bin/bench .
+	bin/bench $(ARGS)
+
+s3model:
+	go build $(TAGS) -o bin/s3model ./interop/s3model
+
+clean:
+	rm -rf bin

@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	_ "github.com/go-sql-driver/mysql" // Registers the driver.
+)
+
+// StartLakesql runs `binary serve` with more flags and variables, and connects over the wire.
+func StartLakesql(binary string, flags, env []string) (Engine, error) {
+	command := exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
+	command.Env = append(os.Environ(), env...)
+	command.Stderr = os.Stderr
+	stdout, err := command.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	stop := func() error { return errors.Join(command.Process.Signal(os.Interrupt), command.Wait()) }
+	line, _ := bufio.NewReader(stdout).ReadString('\n')
+	address, listening := strings.CutPrefix(strings.TrimSpace(line), "listening on ")
+	if !listening {
+		return nil, errors.Join(fmt.Errorf("%s didn't start", binary), stop())
+	}
+	go func() { _, _ = io.Copy(io.Discard, stdout) }()
+	return openDatabase("mysql", "root@tcp("+address+")/", stop)
+}

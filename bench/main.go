@@ -1,0 +1,120 @@
+// Command bench times the built lakesql against DuckDB on the same files, and checks every answer.
+// docs/performance.md describes the method. It fails on a wrong answer, but not on a missed target.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"lakesql/bench/internal/tpch"
+)
+
+type options struct {
+	suites      []string
+	queries     []int
+	scale       float64
+	repetitions int
+	alone       bool
+	cpuProfile  string
+	serveFlags  []string
+	lakesql     string
+	s3model     string
+	tools       string
+	commits     int
+}
+
+var suites = map[string]func(*suite) error{
+	"local":    (*suite).local,
+	"s3":       (*suite).s3,
+	"iceberg":  (*suite).iceberg,
+	"ctas":     (*suite).ctas,
+	"planning": (*suite).planning,
+}
+
+func main() {
+	log.SetFlags(0)
+	o, err := parseFlags()
+	if err == nil {
+		err = run(o)
+	}
+	if err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func parseFlags() (options, error) {
+	var o options
+	suiteList := flag.String("suites", "local,s3,iceberg,ctas,planning", "suites to run")
+	queryList := flag.String("queries", "", "TPC-H queries to run, such as 1,6,21 (default all)")
+	serveFlags := flag.String("serve", "", `more flags for lakesql serve, such as "--io portable"`)
+	flag.Float64Var(&o.scale, "scale", 1, "TPC-H scale factor")
+	flag.IntVar(&o.repetitions, "repetitions", 3, "timed runs of each query, after one to warm up")
+	flag.BoolVar(&o.alone, "alone", false, "run lakesql only")
+	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write lakesql's CPU profile of one suite to this file")
+	flag.StringVar(&o.lakesql, "lakesql", "bin/lakesql", "the binary to measure")
+	flag.StringVar(&o.s3model, "s3model", "bin/s3model", "the modelled S3's binary")
+	flag.IntVar(&o.commits, "commits", 100, "commits of 1,000 files each in the planning suite's table")
+	flag.Parse()
+
+	home, _ := os.UserHomeDir() // Without one, the default lies in the working folder.
+	tools, err := filepath.Abs(cmp.Or(os.Getenv("LAKESQL_TOOLS"), filepath.Join(home, ".cache", "lakesql")))
+	if err != nil {
+		return o, err
+	}
+	o.tools, o.suites, o.serveFlags = tools, strings.Split(*suiteList, ","), strings.Fields(*serveFlags)
+	for _, name := range o.suites {
+		if suites[name] == nil {
+			return o, fmt.Errorf("there is no suite %q", name)
+		}
+	}
+	if o.repetitions < 1 || o.commits < 1 || o.scale <= 0 {
+		return o, errors.New("-repetitions, -commits and -scale must be positive")
+	}
+	if o.cpuProfile != "" && len(o.suites) > 1 {
+		return o, errors.New("-cpuprofile needs -suites to name one suite")
+	}
+	o.queries, err = parseQueries(*queryList)
+	return o, err
+}
+
+func parseQueries(list string) (queries []int, err error) {
+	if list == "" {
+		for n := 1; n <= tpch.QueryCount; n++ {
+			queries = append(queries, n)
+		}
+		return queries, nil
+	}
+	for word := range strings.SplitSeq(list, ",") {
+		n, err := strconv.Atoi(word)
+		if err != nil || n < 1 || n > tpch.QueryCount {
+			return nil, fmt.Errorf("TPC-H has no query %q", word)
+		}
+		queries = append(queries, n)
+	}
+	return queries, nil
+}
+
+func run(o options) error {
+	dataset, err := tpch.Ensure(filepath.Join(o.tools, "data"), o.scale)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("TPC-H scale factor %g, zstd Parquet; %s/%s, %d CPUs.\n", o.scale, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	fmt.Printf("Each time is the median of %d after a warm-up, in ms. Every answer is checked.\n", o.repetitions)
+	fmt.Println("Data caches are off on both sides. Both cache Parquet footers; local files are in the OS's page cache.")
+	var failures []error
+	for _, name := range o.suites {
+		if err := runSuite(suites[name], o, dataset); err != nil {
+			failures = append(failures, fmt.Errorf("suite %s: %w", name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
