@@ -1,0 +1,121 @@
+package write
+
+import (
+	"sync"
+
+	"lakesql/exec/internal/encode"
+	"lakesql/internal/memory"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// However short memory is, smaller row groups would only trade it for metadata.
+const minRowGroupBytes = 256 << 10
+
+// rowGroup is rows of one partition: first as columns, then as chunks.
+type rowGroup struct {
+	partition []types.Value
+	rows      int
+	sizeBytes int64
+	columns   []*vector.Vector
+	chunks    []encode.Chunk
+	encoding  sync.WaitGroup
+}
+
+// task is one column to encode.
+type task struct {
+	group  *rowGroup
+	column int
+}
+
+func (g *rowGroup) free(account *memory.Account) {
+	for _, column := range g.columns {
+		column.Free()
+	}
+	for i := range g.chunks {
+		g.chunks[i].Free(account)
+	}
+}
+
+// add copies some rows of the open row group's partition, or of any after a flush.
+func (p *pipeline) add(partition []types.Value, batch *vector.Batch, start, end int) {
+	for start < end {
+		if p.open == nil {
+			p.openGroup(partition)
+		}
+		g := p.open
+		stop := min(end, start+p.schema.RowGroupRows-g.rows)
+		for i, column := range g.columns {
+			column.AppendRange(batch.Columns[i], start, stop)
+			g.sizeBytes += sizeOfRows(column, g.rows)
+		}
+		g.rows, start = g.rows+stop-start, stop
+		if g.rows == p.schema.RowGroupRows || p.isLarge(g) {
+			p.flush()
+		}
+	}
+}
+
+func (p *pipeline) openGroup(partition []types.Value) {
+	p.open = &rowGroup{partition: partition, chunks: make([]encode.Chunk, p.schema.Leaves())}
+	for _, column := range p.spec.Columns {
+		p.open.columns = append(p.open.columns, &vector.Vector{Type: column.Type, Physical: column.Type.Physical(), Memory: p.Memory})
+	}
+}
+
+// sizeOfRows returns the memory that a flat vector's rows from start on take.
+func sizeOfRows(v *vector.Vector, start int) int64 {
+	size := 8 * (v.Len - start)
+	if v.Physical == types.I128 || v.Physical == types.Bytes {
+		size *= 2
+	}
+	if v.Physical == types.Bytes {
+		for _, view := range v.Views[start:] {
+			if !view.IsInline() {
+				size += view.Len()
+			}
+		}
+	}
+	return int64(size)
+}
+
+// isLarge measures rows as they lie in memory, which is what must be bounded.
+// Stored, they are usually a fraction of that.
+func (p *pipeline) isLarge(g *rowGroup) bool {
+	limit := min(int64(p.schema.RowGroupBytes), p.spec.TargetFileBytes)
+	if p.Memory != nil {
+		// Columns double as they grow, and the rest of the query needs room too.
+		budget := p.Memory.Budget()
+		limit = min(limit, max((budget.Limit()-budget.Used())/6, minRowGroupBytes))
+	}
+	return g.sizeBytes >= limit
+}
+
+// flush hands the open row group on, and waits while too many are under way.
+func (p *pipeline) flush() {
+	g := p.open
+	if g == nil {
+		return
+	}
+	p.open = nil
+	g.encoding.Add(len(g.columns))
+	// Strings take longest, so they start first.
+	for _, text := range []bool{true, false} {
+		for i, column := range p.spec.Columns {
+			if column.Type.IsText() == text {
+				p.tasks <- task{g, i}
+			}
+		}
+	}
+	p.groups <- g
+}
+
+func (p *pipeline) encodeTasks() {
+	encoder := p.schema.NewEncoder(p.Memory)
+	for t := range p.tasks {
+		column := t.group.columns[t.column]
+		p.attempt(func() { encoder.Encode(t.column, column, t.group.chunks) })
+		column.Free()
+		t.group.encoding.Done()
+	}
+}
