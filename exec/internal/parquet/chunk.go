@@ -1,0 +1,131 @@
+package parquet
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"lakesql/internal/memory"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// Env is what the column readers of one scan share.
+type Env struct {
+	Memory *memory.Account // may be nil
+	Warn   sqlerr.Warn     // may be nil
+
+	warnedOfNanos atomic.Bool
+}
+
+func (e *Env) warnOfNanos(where *origin) {
+	if e.Warn != nil && !e.warnedOfNanos.Load() && !e.warnedOfNanos.Swap(true) {
+		e.Warn(sqlerr.DataTruncated, where.String()+": nanoseconds were cut to microseconds")
+	}
+}
+
+// Segment is consecutive pages of a column chunk.
+type Segment struct {
+	// FirstRow numbers, within the row group, the first row of the first data page.
+	FirstRow int64
+	Data     []byte
+}
+
+// ChunkData is a column chunk in memory. Readers on several goroutines may share it.
+type ChunkData struct {
+	leaf     *leaf
+	origin   origin
+	codec    format.CompressionCodec
+	segments []Segment
+
+	mu           sync.Mutex
+	dictionary   *vector.Vector
+	chargedBytes int64
+}
+
+// Free gives back the chunk's dictionary. The segments remain the caller's.
+func (c *ChunkData) Free(env *Env) {
+	if c.dictionary != nil && !c.leaf.typ.IsText() {
+		c.dictionary.Free()
+	}
+	if c.chargedBytes > 0 && env.Memory != nil {
+		env.Memory.Shrink(c.chargedBytes)
+	}
+	c.dictionary, c.chargedBytes = nil, 0
+}
+
+// sharedDictionary decodes the dictionary on first use, so that all readers
+// have the same pointer and caches keyed by it work across them.
+func (c *ChunkData) sharedDictionary(env *Env) *vector.Vector {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.dictionary == nil {
+		c.dictionary = c.decodeDictionary(env)
+	}
+	return c.dictionary
+}
+
+func (c *ChunkData) decodeDictionary(env *Env) *vector.Vector {
+	p, _ := parsePage(c.segments[0].Data)
+	switch {
+	case p.kind != format.DictionaryPage:
+		corrupt("a page refers to a dictionary that the column chunk lacks")
+	case p.encoding != format.Plain && p.encoding != format.PlainDictionary, c.leaf.form == formBool:
+		reject("a dictionary of %s in the encoding %s is not supported", c.leaf.physical, p.encoding)
+	case c.codec == format.Uncompressed:
+		p.size = len(p.stored)
+	}
+	p.verify()
+	checkExpansion(c.codec, len(p.stored), p.size)
+	leastBytes := c.leaf.width
+	if leastBytes == 0 {
+		leastBytes = 4
+	}
+	if p.count > p.size/leastBytes {
+		corrupt("a dictionary of %d bytes claims %d values", p.size, p.count)
+	}
+
+	dictionary := &vector.Vector{}
+	var data []byte
+	if c.leaf.typ.IsText() {
+		// Operators keep pointers to text dictionaries, so these are left to the collector.
+		bytes := int64(p.size) + int64(p.count)*int64(unsafe.Sizeof(vector.View{}))
+		charge(env.Memory, bytes)
+		c.chargedBytes += bytes
+		data = make([]byte, p.size, p.size+paddingBytes)
+	} else {
+		dictionary.Memory = env.Memory
+		data = memory.Alloc[byte](env.Memory, p.size+paddingBytes)[:p.size]
+		defer memory.Free(env.Memory, data)
+	}
+	if c.codec == format.Uncompressed {
+		copy(data, p.stored)
+	} else {
+		decompress(c.codec, data, p.stored)
+	}
+	entries := values{env: env, leaf: c.leaf, origin: c.origin}
+	defer entries.free()
+	entries.open(data, format.Plain, p.count, nil)
+	dictionary.ResetAs(c.leaf.typ, narrowPhysical(c.leaf.typ), p.count)
+	for at := 0; at < p.count; at += vector.BatchRows {
+		entries.decode(dictionary, at, selection{first: at, count: min(vector.BatchRows, p.count-at)})
+	}
+	return dictionary
+}
+
+func charge(account *memory.Account, bytes int64) {
+	if account != nil {
+		sqlerr.Check(account.Grow(bytes))
+	}
+}
+
+// narrowPhysical is the form in which a vector starts: 64 bits until a value needs more.
+func narrowPhysical(t types.Type) types.Physical {
+	if physical := t.Physical(); physical != types.I128 {
+		return physical
+	}
+	return types.I64
+}

@@ -1,0 +1,190 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+)
+
+// paddingBytes is the spare capacity after a decompressed page. Decompressors
+// and decoders are faster where they may overshoot the end.
+const paddingBytes = 64
+
+var errWrongSize = errors.New("the result differs in size from what the page header says")
+
+// decompress fills out exactly. It may scribble on out's spare capacity.
+func decompress(codec format.CompressionCodec, out, in []byte) {
+	if len(out) == 0 {
+		return // writers disagree on whether nothing compresses to nothing
+	}
+	var err error
+	switch codec {
+	case format.Snappy:
+		err = unsnappy(out, in)
+	case format.Zstd:
+		err = unzstd(out, in)
+	case format.Gzip:
+		err = gunzip(out, in)
+	case format.Brotli:
+		err = unbrotli(out, in)
+	case format.Lz4Raw:
+		err = unlz4(out, in)
+	case format.Lz4:
+		err = unlz4Legacy(out, in)
+	case format.LZO:
+		reject("LZO compression is not supported")
+	default:
+		reject("the compression codec %d is not supported", codec)
+	}
+	if err != nil {
+		corrupt("a %s page does not decompress: %v", codec, err)
+	}
+}
+
+// checkExpansion refuses a size that so few bytes can't decompress to, before
+// memory is set aside for it. Brotli has no useful bound.
+func checkExpansion(codec format.CompressionCodec, storedBytes, size int) {
+	const greatestRatio = 1 << 16 // zstd reaches 2^15, the others less
+	if size > maxPageBytes {
+		reject("a page of %d bytes is over the limit of %d", size, maxPageBytes)
+	}
+	if codec != format.Brotli && size/greatestRatio > storedBytes {
+		corrupt("a page of %d bytes claims to hold %d", storedBytes, size)
+	}
+}
+
+func unsnappy(out, in []byte) error {
+	if size, err := s2.DecodedLen(in); err != nil || size != len(out) {
+		return errWrongSize
+	}
+	_, err := s2.Decode(out, in)
+	return err
+}
+
+// A pool, unlike one shared decoder, gives each core back the tables it has in cache.
+var zstdDecoders sync.Pool
+
+func unzstd(out, in []byte) (err error) {
+	decoder, pooled := zstdDecoders.Get().(*zstd.Decoder)
+	if !pooled {
+		decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false),
+			zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(2*maxPageBytes))
+		if err != nil {
+			return fmt.Errorf("starting a decoder: %w", err)
+		}
+	}
+	result, err := decoder.DecodeAll(in, out[:0])
+	zstdDecoders.Put(decoder)
+	switch {
+	case err != nil:
+		return err
+	case len(result) != len(out):
+		return errWrongSize
+	case &result[0] != &out[0]:
+		copy(out, result)
+	}
+	return nil
+}
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+func gunzip(out, in []byte) error {
+	reader := gzipReaders.Get().(*gzip.Reader)
+	defer gzipReaders.Put(reader)
+	if err := reader.Reset(bytes.NewReader(in)); err != nil {
+		return err
+	}
+	return readExactly(reader, out)
+}
+
+var brotliReaders = sync.Pool{New: func() any { return new(brotli.Reader) }}
+
+func unbrotli(out, in []byte) error {
+	reader := brotliReaders.Get().(*brotli.Reader)
+	err := reader.Reset(bytes.NewReader(in))
+	if err == nil {
+		err = readExactly(reader, out)
+	}
+	if err == nil {
+		brotliReaders.Put(reader) // one that failed may keep input for its next user
+	}
+	return err
+}
+
+// readExactly reads on to the stream's end, where its checksum is verified.
+func readExactly(reader io.Reader, out []byte) error {
+	if _, err := io.ReadFull(reader, out); err != nil {
+		return err
+	}
+	var extra [1]byte
+	switch _, err := io.ReadFull(reader, extra[:]); err {
+	case io.EOF:
+		return nil
+	case nil:
+		return errWrongSize
+	default:
+		return err
+	}
+}
+
+func unlz4(out, in []byte) error {
+	size, err := lz4.UncompressBlock(in, out)
+	if err == nil && size != len(out) {
+		return errWrongSize
+	}
+	return err
+}
+
+// unlz4Legacy reads the deprecated LZ4 codec, under which writers have stored
+// Hadoop's framing, bare blocks and LZ4 frames.
+func unlz4Legacy(out, in []byte) error {
+	const frameMagic = "\x04\x22\x4d\x18"
+	if unlz4Hadoop(out, in) {
+		return nil
+	}
+	if bytes.HasPrefix(in, []byte(frameMagic)) && readExactly(lz4.NewReader(bytes.NewReader(in)), out) == nil {
+		return nil
+	}
+	return unlz4(out, in)
+}
+
+// unlz4Hadoop reads frames that each hold their plain size and then one or more
+// blocks, each after its own size.
+func unlz4Hadoop(out, in []byte) bool {
+	nextSize := func() (size uint64, ok bool) {
+		if len(in) < 4 {
+			return 0, false
+		}
+		size, in = uint64(binary.BigEndian.Uint32(in)), in[4:]
+		return size, true
+	}
+	for len(out) > 0 {
+		plainSize, ok := nextSize()
+		if !ok || plainSize > uint64(len(out)) {
+			return false
+		}
+		for frame := out[:plainSize]; len(frame) > 0; {
+			blockSize, ok := nextSize()
+			if !ok || blockSize > uint64(len(in)) {
+				return false
+			}
+			written, err := lz4.UncompressBlock(in[:blockSize], frame)
+			if err != nil {
+				return false
+			}
+			frame, in = frame[written:], in[blockSize:]
+		}
+		out = out[plainSize:]
+	}
+	return true
+}

@@ -1,0 +1,74 @@
+package parquet
+
+import (
+	"slices"
+
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// Flatten replaces the codes of a dictionary vector from a Reader by their values.
+func Flatten(v *vector.Vector) {
+	if v.Encoding == vector.Dictionary {
+		flatten(v, v.Len)
+	}
+}
+
+// flatten is Flatten for a vector whose first rows alone are filled.
+func flatten(v *vector.Vector, filled int) {
+	dictionary, codes, valid := v.Dict, v.Codes[:filled], v.Valid
+	v.ResetAs(dictionary.Type, dictionary.Physical, v.Len)
+	v.Valid = valid
+	lookUp(v, 0, dictionary, codes)
+}
+
+// lookUp stores the entries that codes name in a flat vector, from row at on.
+func lookUp(out *vector.Vector, at int, dictionary *vector.Vector, codes []uint32) {
+	checkCodes(codes, dictionary.Len)
+	if dictionary.Physical == types.I128 {
+		widen(out, at)
+	}
+	switch {
+	case out.Physical == types.I64:
+		gatherWords(cast[uint64](out.I64[at:]), cast[uint64](dictionary.I64), codes)
+	case out.Physical == types.F64:
+		gatherWords(cast[uint64](out.F64[at:]), cast[uint64](dictionary.F64), codes)
+	case out.Physical == types.I128:
+		for i, code := range codes {
+			out.I128[at+i] = dictionary.Wide(int(code))
+		}
+	default:
+		lookUpText(out, at, dictionary, codes)
+	}
+}
+
+func lookUpText(out *vector.Vector, at int, dictionary *vector.Vector, codes []uint32) {
+	firstBuffer := uint64(len(out.Buffers))
+	out.Buffers = append(out.Buffers, dictionary.Buffers...)
+	for i, code := range codes {
+		view := dictionary.Views[code]
+		if !view.IsInline() {
+			view.Tail += firstBuffer
+		}
+		out.Views[at+i] = view
+	}
+}
+
+func checkCodes(codes []uint32, entries int) {
+	if len(codes) > 0 && int(greatest(codes)) >= entries {
+		corrupt("the dictionary has %d entries, and a page asks for number %d", entries, slices.Max(codes))
+	}
+}
+
+// widen moves a flat vector, whose first rows alone are filled, to 128 bits.
+func widen(v *vector.Vector, filled int) {
+	if v.Physical == types.I128 {
+		return
+	}
+	narrow, valid := v.I64[:filled], v.Valid
+	v.ResetAs(v.Type, types.I128, v.Len)
+	v.Valid = valid
+	for i, n := range narrow {
+		v.I128[i] = types.Wide(n)
+	}
+}

@@ -1,0 +1,86 @@
+package parquet
+
+import (
+	"fmt"
+
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/vector"
+)
+
+// Rows names some rows of a row group, at least one.
+type Rows struct {
+	// The rows lie within the Span rows from First on.
+	First int64
+	Span  int
+	// Picks are the rows' distances from First, ascending. Nil means all of the span.
+	Picks []int32
+}
+
+// Len returns the number of rows.
+func (r Rows) Len() int {
+	if r.Picks == nil {
+		return r.Span
+	}
+	return len(r.Picks)
+}
+
+func (r Rows) at(i int) int64 {
+	if r.Picks == nil {
+		return r.First + int64(i)
+	}
+	return r.First + int64(r.Picks[i])
+}
+
+// Reader decodes one column at a time, forward only. Rows that no call asks for
+// are skipped, and whole pages of them aren't decompressed. It keeps its
+// buffers from one column chunk to the next.
+type Reader struct {
+	binding *Binding
+	flat    flatReader
+	nested  nestedReader
+}
+
+// NewReader returns a reader that must be closed.
+func NewReader(env *Env) *Reader {
+	r := &Reader{}
+	r.flat.env, r.nested.env = env, env
+	return r
+}
+
+// Start moves to the first row of a row group, given the chunks of the binding's leaves.
+func (r *Reader) Start(binding *Binding, chunks []*ChunkData) {
+	if r.binding = binding; binding.shape != nil {
+		r.nested.start(binding, chunks)
+	} else {
+		r.flat.start(chunks[0])
+	}
+}
+
+// Read decodes rows, which lie past all that were read before, into out. Text
+// from a dictionary page comes as a Dictionary vector. Strings may point into
+// the reader's buffers until the next call, or into the chunk's bytes. It
+// throws on bad data.
+func (r *Reader) Read(out *vector.Vector, rows Rows) {
+	r.read(out, rows, r.binding.column.Type.IsText())
+}
+
+// ReadCodes is Read, but numbers too may come as a Dictionary vector, which no
+// operator accepts: see Flatten. Its dictionary lives as long as the ChunkData.
+func (r *Reader) ReadCodes(out *vector.Vector, rows Rows) { r.read(out, rows, true) }
+
+func (r *Reader) read(out *vector.Vector, rows Rows, keepCodes bool) {
+	if r.binding.shape != nil {
+		r.nested.read(out, rows)
+	} else {
+		r.flat.read(out, rows, keepCodes)
+	}
+	if r.binding.column.Required && out.HasNulls() {
+		sqlerr.Throw(fmt.Errorf("%s: the column is required, and the file holds a NULL", &r.binding.origin))
+	}
+}
+
+// Close frees the reader's buffers.
+func (r *Reader) Close() {
+	r.flat.free()
+	r.nested.free()
+}
