@@ -6,12 +6,13 @@ package blob
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"iter"
 	"time"
+
+	"lakesql/storage/s3uring"
 )
 
 // SpareBytes is the readable capacity after each range, for decoders that load whole words.
@@ -30,7 +31,7 @@ type Object struct {
 var (
 	ErrNotFound = fs.ErrNotExist
 	ErrExists   = fs.ErrExist
-	ErrChanged  = errors.New("the object changed while it was being read")
+	ErrChanged  = s3uring.ErrChanged
 )
 
 type explained struct {
