@@ -44,7 +44,7 @@ func (f *Footer) BindField(file string, column lake.Column) (binding *Binding, e
 	if stored == nil {
 		return nil, nil
 	}
-	column.Required = false
+	column.Required = column.Required && path == column.Name
 	b := &Binding{footer: f, origin: origin{file, path}, column: column}
 	defer catchFault(&err, &b.origin)
 	if b.bind(stored, &column).isNested() {

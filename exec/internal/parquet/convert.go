@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"math"
 
+	"lakesql/exec/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -75,7 +76,7 @@ func (v *values) decodeNarrow(out []int64, stored []byte) bool {
 	var lostNanos, signs int64
 	switch l.form {
 	case formInt32:
-		widenInt32s(out, cast[int32](stored))
+		simd.WidenInt32s(out, cast[int32](stored))
 	case formUint32:
 		convert(out, cast[uint32](stored))
 	case formInt64:

@@ -3,6 +3,7 @@ package parquet
 import (
 	"slices"
 
+	"lakesql/exec/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -30,9 +31,9 @@ func lookUp(out *vector.Vector, at int, dictionary *vector.Vector, codes []uint3
 	}
 	switch {
 	case out.Physical == types.I64:
-		gatherWords(cast[uint64](out.I64[at:]), cast[uint64](dictionary.I64), codes)
+		simd.GatherWords(cast[uint64](out.I64[at:]), cast[uint64](dictionary.I64), codes)
 	case out.Physical == types.F64:
-		gatherWords(cast[uint64](out.F64[at:]), cast[uint64](dictionary.F64), codes)
+		simd.GatherWords(cast[uint64](out.F64[at:]), cast[uint64](dictionary.F64), codes)
 	case out.Physical == types.I128:
 		for i, code := range codes {
 			out.I128[at+i] = dictionary.Wide(int(code))
@@ -55,7 +56,7 @@ func lookUpText(out *vector.Vector, at int, dictionary *vector.Vector, codes []u
 }
 
 func checkCodes(codes []uint32, entries int) {
-	if len(codes) > 0 && int(greatest(codes)) >= entries {
+	if len(codes) > 0 && int(simd.Max(codes)) >= entries {
 		corrupt("the dictionary has %d entries, and a page asks for number %d", entries, slices.Max(codes))
 	}
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"lakesql/exec/internal/simd"
 	"lakesql/internal/lake"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
@@ -206,7 +207,7 @@ func (c *cursor) nextStretch() bool {
 	c.definitionRuns.read(sized(&c.definitions, n), c.levelsDone)
 	c.repetitionRuns.read(sized(&c.repetitions, n), c.levelsDone)
 	limits := c.leaf.levels
-	if greatest(c.definitions) > uint32(limits.definition) || greatest(c.repetitions) > uint32(limits.repetition) {
+	if simd.Max(c.definitions) > uint32(limits.definition) || simd.Max(c.repetitions) > uint32(limits.repetition) {
 		corrupt("a definition or repetition level is out of range")
 	}
 	c.stretch = selection{first: c.valuesDone}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
 
@@ -49,11 +50,20 @@ func NewReader(env *Env) *Reader {
 
 // Start moves to the first row of a row group, given the chunks of the binding's leaves.
 func (r *Reader) Start(binding *Binding, chunks []*ChunkData) {
-	if r.binding = binding; binding.shape != nil {
+	if r.binding = binding; binding.IsNested() {
 		r.nested.start(binding, chunks)
-	} else {
+	} else if !binding.IsAllNull() {
 		r.flat.start(chunks[0])
 	}
+}
+
+// StartInFile is Start for a file that is in memory whole. The caller frees the chunks.
+func (r *Reader) StartInFile(binding *Binding, group *RowGroup, file []byte) (chunks []*ChunkData) {
+	for i, chunk := range binding.Chunks(group) {
+		chunks = append(chunks, binding.Load(group, i, []Segment{{Data: file[chunk.Pages.Offset:chunk.Pages.End()]}}))
+	}
+	r.Start(binding, chunks)
+	return chunks
 }
 
 // Read decodes rows, which lie past all that were read before, into out. Text
@@ -69,9 +79,12 @@ func (r *Reader) Read(out *vector.Vector, rows Rows) {
 func (r *Reader) ReadCodes(out *vector.Vector, rows Rows) { r.read(out, rows, true) }
 
 func (r *Reader) read(out *vector.Vector, rows Rows, keepCodes bool) {
-	if r.binding.shape != nil {
+	switch {
+	case r.binding.IsAllNull():
+		out.SetConstant(types.NullValue(r.binding.column.Type), rows.Len())
+	case r.binding.IsNested():
 		r.nested.read(out, rows)
-	} else {
+	default:
 		r.flat.read(out, rows, keepCodes)
 	}
 	if r.binding.column.Required && out.HasNulls() {

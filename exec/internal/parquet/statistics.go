@@ -151,5 +151,10 @@ func (b *Binding) Distinct(group *RowGroup) float64 {
 		}
 		entries = next
 	}
+	// Writers give up on a dictionary at about 1 MiB, and it then says nothing.
+	const fullBytes = 900 << 10
+	if entries*entryBytes > fullBytes {
+		return 0
+	}
 	return min(math.Round(entries), rows)
 }

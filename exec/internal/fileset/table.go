@@ -1,0 +1,136 @@
+// Package fileset makes a lake.Table of bare Parquet files, for read_parquet.
+//
+// Opening lists the files and reads every footer, since the table's columns are
+// the union of theirs. The table is then a snapshot: each file is pinned to the
+// version that was listed.
+package fileset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"lakesql/exec/internal/scan"
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/storage"
+)
+
+const (
+	concurrentRemoteReads = 256
+	// mostBodyBytes bounds the small files that a table holds whole, which saves their second request.
+	mostBodyBytes = 64 << 20
+)
+
+// Table is a set of Parquet files. It implements lake.Table, lake.Summarizer and scan.Preloader.
+type Table struct {
+	name    string
+	columns []lake.Column
+	files   []file
+	byURL   map[string]*file
+	usage   atomic.Pointer[storage.Usage]
+}
+
+type file struct {
+	lake.File
+	scan.OpenedFile
+}
+
+// Open returns the table of the files, folders and globs in paths.
+func Open(ctx context.Context, store *storage.Client, footers *scan.FooterCache, paths []string) (*Table, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("read_parquet needs at least one path")
+	}
+	t := &Table{name: paths[0], byURL: map[string]*file{}}
+	if len(paths) > 1 {
+		t.name = fmt.Sprintf("%s and %d more", paths[0], len(paths)-1)
+	}
+	t.usage.Store(&storage.Usage{})
+	ctx = storage.WithUsage(ctx, t.usage.Load())
+	objects, err := expandAll(ctx, store, paths)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.openFiles(ctx, store, footers, objects); err != nil {
+		return nil, err
+	}
+	if t.columns, err = uniteFiles(t.files); err != nil {
+		return nil, err
+	}
+	if err := t.addPartitions(); err != nil {
+		return nil, err
+	}
+	if len(t.columns) == 0 {
+		return nil, fmt.Errorf("%s: the Parquet schema has no columns", t.name)
+	}
+	return t, nil
+}
+
+func (t *Table) openFiles(ctx context.Context, store *storage.Client, footers *scan.FooterCache, objects []storage.Object) error {
+	t.files = make([]file, len(objects))
+	reads, readCtx := errgroup.WithContext(ctx)
+	if reads.SetLimit(concurrentRemoteReads); storage.IsLocal(objects[0].URL) {
+		reads.SetLimit(2 * runtime.GOMAXPROCS(0))
+	}
+	var bodyBytes int64
+	for i, object := range objects {
+		if readCtx.Err() != nil {
+			break
+		}
+		f := &t.files[i]
+		f.File, t.byURL[object.URL] = lake.File{URL: object.URL, SizeBytes: object.SizeBytes, Version: object.Version}, f
+		whole := scan.IsWorthFetchingWhole(object) && bodyBytes+object.SizeBytes <= mostBodyBytes
+		if whole {
+			bodyBytes += object.SizeBytes
+		}
+		reads.Go(func() (err error) {
+			defer sqlerr.Catch(&err)
+			f.OpenedFile, err = scan.Open(readCtx, store, footers, object, whole)
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// Name implements lake.Table.
+func (t *Table) Name() string { return t.name }
+
+// Columns implements lake.Table.
+func (t *Table) Columns() []lake.Column { return t.columns }
+
+// Files implements lake.Table. It prunes by partition folders.
+func (t *Table) Files(_ context.Context, filter lake.Predicate, skipped func(files int)) iter.Seq2[lake.File, error] {
+	return func(yield func(lake.File, error) bool) {
+		for i := range t.files {
+			f := &t.files[i]
+			if filter == nil || filter.MayMatch(f.partitionBounds) {
+				if !yield(f.File, nil) {
+					return
+				}
+			} else if skipped != nil {
+				skipped(1)
+			}
+		}
+	}
+}
+
+func (f *file) partitionBounds(column int) lake.Bounds {
+	if value, ok := f.Constants[column]; ok {
+		return lake.Exactly(value)
+	}
+	return lake.Bounds{}
+}
+
+// Preloaded implements scan.Preloader.
+func (t *Table) Preloaded(url string) scan.OpenedFile { return t.byURL[url].OpenedFile }
+
+// TakeUsage implements scan.Preloader.
+func (t *Table) TakeUsage() *storage.Usage { return t.usage.Swap(nil) }

@@ -1,0 +1,219 @@
+package scan
+
+import (
+	"slices"
+	"sync"
+
+	"lakesql/internal/sqlerr"
+)
+
+// Morsel sizes, in batches.
+const (
+	morselBatches = 16
+	// Ordered morsels of a row group go to different readers, and a page that
+	// two of them share is decompressed twice. So they are larger.
+	orderedMorselBatches = 64
+)
+
+// dispatcher deals out the rows of the row groups that have arrived.
+//
+// Without an order, a reader keeps to a lane of its own, so that each page is
+// decompressed once. Only when the stream has nothing for it does it take the
+// upper half of another's lane; that is how one large row group comes to use
+// every worker. With an order, all readers draw on the front lane.
+type dispatcher struct {
+	scan *Scan
+
+	mu             sync.Mutex
+	runtimeFilters []filterSlots
+	lanes          []*lane
+	sequence       int64
+	fetching       int           // readers that are taking a block from the stream
+	fetched        chan struct{} // closed when one of them is done
+	isDrained      bool          // the stream has ended
+	isClosed       bool
+	err            error
+}
+
+// lane is rows of a row group that no reader has claimed yet, at least one.
+type lane struct {
+	group *rowGroup
+	rowSpan
+	owner *Reader
+}
+
+type morsel struct {
+	group *rowGroup // the receiver must release it
+	rowSpan
+	sequence int64
+}
+
+// next returns a reader's next morsel, whose group is nil at the end.
+func (d *dispatcher) next(r *Reader, idle func(wait func())) (morsel, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for mayWait := false; ; {
+		if d.err == nil {
+			d.err = d.scan.ctx.Err()
+		}
+		if d.err != nil {
+			return morsel{}, d.err
+		}
+		l := d.laneFor(r)
+		if l == nil && (mayWait || d.isDrained) {
+			l = d.steal(r)
+		}
+		switch {
+		case l != nil:
+			return d.claim(l), nil
+		case d.fetching > 0 && (d.isDrained || d.scan.options.Ordered):
+			d.awaitFetch(idle, r)
+		case d.isDrained:
+			return morsel{}, nil
+		default:
+			mayWait = !d.fetch(mayWait, idle, r)
+		}
+	}
+}
+
+// laneFor returns the reader's lane, or else gives it one that has no owner.
+func (d *dispatcher) laneFor(r *Reader) *lane {
+	for _, owner := range []*Reader{r, nil} {
+		for _, l := range d.lanes {
+			if l.owner == owner || d.scan.options.Ordered {
+				l.owner = r
+				return l
+			}
+		}
+	}
+	return nil
+}
+
+// steal gives the reader half of the longest lane, if that is worth a second start in its pages.
+func (d *dispatcher) steal(r *Reader) *lane {
+	var longest *lane
+	for _, l := range d.lanes {
+		if longest == nil || l.end-l.start > longest.end-longest.start {
+			longest = l
+		}
+	}
+	batchRows := int64(d.scan.options.BatchRows)
+	if longest == nil || longest.end-longest.start < morselBatches*batchRows {
+		return nil
+	}
+	middle := longest.start + (longest.end-longest.start)/2/batchRows*batchRows
+	upper, found := longest.group.spanFrom(middle)
+	if !found || upper.start >= longest.end {
+		longest.end = middle
+		return d.steal(r)
+	}
+	stolen := d.addLane(longest.group, rowSpan{upper.start, longest.end})
+	stolen.owner, longest.end = r, middle
+	return stolen
+}
+
+func (d *dispatcher) addLane(g *rowGroup, rows rowSpan) *lane {
+	g.users.Add(1)
+	l := &lane{group: g, rowSpan: rows}
+	d.lanes = append(d.lanes, l)
+	return l
+}
+
+func (d *dispatcher) claim(l *lane) morsel {
+	batches := morselBatches
+	if d.scan.options.Ordered {
+		batches = orderedMorselBatches
+	}
+	m := morsel{group: l.group, sequence: d.sequence}
+	d.sequence++
+	m.rowSpan, _ = l.group.spanFrom(l.start)
+	m.end = m.start + min(m.end-m.start, l.end-m.start, int64(batches*d.scan.options.BatchRows))
+	if rest, found := l.group.spanFrom(m.end); found && rest.start < l.end {
+		l.start = rest.start
+		l.group.users.Add(1)
+	} else { // the lane's hold on the group passes to the morsel
+		d.lanes = slices.DeleteFunc(d.lanes, func(other *lane) bool { return other == l })
+	}
+	return m
+}
+
+// fetch makes lanes of the stream's next block, and reports whether the stream
+// was ready. It drops the lock meanwhile.
+func (d *dispatcher) fetch(mayWait bool, idle func(wait func()), r *Reader) (ready bool) {
+	d.fetching++
+	d.mu.Unlock()
+	groups, ready, isEnd, err := d.scan.takeBlock(mayWait, idle, r)
+	d.mu.Lock()
+	d.fetching--
+	if d.fetched != nil {
+		close(d.fetched)
+		d.fetched = nil
+	}
+	if d.err == nil {
+		d.err = err
+	}
+	d.isDrained = d.isDrained || isEnd
+	for _, g := range groups {
+		d.addLane(g, rowSpan{g.spans[0].start, g.spans[len(g.spans)-1].end})
+	}
+	if d.isClosed {
+		d.dropLanes()
+	}
+	return ready
+}
+
+func (s *Scan) takeBlock(mayWait bool, idle func(wait func()), r *Reader) (groups []*rowGroup, ready, isEnd bool, err error) {
+	defer sqlerr.Catch(&err)
+	r.leaveGroup() // its memory may be what the stream is waiting for
+	block, ready, err := s.stream.TryNext()
+	if !ready && err == nil && mayWait {
+		idle(func() { block, err = s.stream.Next(s.ctx) })
+		ready = true
+	}
+	if block != nil {
+		groups, err = s.unpack(block)
+	}
+	return groups, ready, ready && block == nil, err
+}
+
+// awaitFetch waits, without the lock, until another reader's fetch is done.
+func (d *dispatcher) awaitFetch(idle func(wait func()), r *Reader) {
+	if d.fetched == nil {
+		d.fetched = make(chan struct{})
+	}
+	fetched := d.fetched
+	d.mu.Unlock()
+	defer d.mu.Lock()
+	r.leaveGroup()
+	idle(func() {
+		select {
+		case <-fetched:
+		case <-d.scan.ctx.Done():
+		}
+	})
+}
+
+// leave offers a closing reader's lane to the others.
+func (d *dispatcher) leave(r *Reader) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, l := range d.lanes {
+		if l.owner == r {
+			l.owner = nil
+		}
+	}
+}
+
+func (d *dispatcher) close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.isClosed = true
+	d.dropLanes()
+}
+
+func (d *dispatcher) dropLanes() {
+	for _, l := range d.lanes {
+		l.group.release()
+	}
+	d.lanes = nil
+}

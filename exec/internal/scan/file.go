@@ -1,0 +1,231 @@
+package scan
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"lakesql/exec/internal/parquet"
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/storage"
+)
+
+// dataFile is a file of the table as one scan reads it.
+type dataFile struct {
+	lake.File
+	OpenedFile
+	scan   *Scan
+	object storage.Object
+	// sources has an entry for each slot, and then for keys that only equality deletes need.
+	sources []source
+
+	deletedRows *roaring64.Bitmap // nil if there are none
+	deletedKeys []*keyFilter
+
+	// The file counts as read with its first row group, or as skipped with its last.
+	isRead        atomic.Bool
+	groupsSkipped atomic.Int64
+}
+
+// source says where a file's values for a column come from.
+type source struct {
+	binding    *parquet.Binding // nil unless they are stored
+	isPosition bool
+	constant   types.Value // otherwise
+}
+
+// delivery is what one block of the stream brings: a row group, or a small file whole.
+type delivery struct {
+	file   *dataFile
+	ranges []storage.Range
+	groups []*rowGroup // nil until a whole file arrives
+	block  *storage.Block
+	users  atomic.Int32 // row groups that still need the block
+}
+
+// planFile returns what must be fetched of a file. It throws.
+func (s *Scan) planFile(file lake.File) (deliveries []*delivery) {
+	f := &dataFile{File: file, scan: s, object: storage.Object{URL: file.URL, SizeBytes: file.SizeBytes, Version: file.Version}}
+	if !s.mayMatch(f.constantBounds) {
+		s.filesSkipped.Add(1)
+		return nil
+	}
+	if preloader, ok := s.options.Table.(Preloader); ok {
+		f.OpenedFile = preloader.Preloaded(file.URL)
+	}
+	if f.Footer == nil {
+		f.Footer = s.options.Footers.footer(f.object)
+	}
+	if f.Footer == nil && IsWorthFetchingWhole(f.object) {
+		s.deletes.load(f)
+		return []*delivery{{file: f, ranges: []storage.Range{{Length: file.SizeBytes}}}}
+	}
+	if f.Footer == nil {
+		var err error
+		f.OpenedFile, err = Open(s.ctx, s.options.Store, s.options.Footers, f.object, false)
+		sqlerr.Check(err)
+	}
+	f.bindSlots()
+	groups := f.pruneRowGroups()
+	if len(groups) == 0 {
+		return nil
+	}
+	s.deletes.load(f)
+	f.bindKeys()
+	for _, g := range f.refine(groups) {
+		deliveries = append(deliveries, &delivery{file: f, ranges: g.planRanges(), groups: []*rowGroup{g}})
+	}
+	return deliveries
+}
+
+// unpack returns the row groups of a block that has arrived, and takes charge of the block.
+func (s *Scan) unpack(block *storage.Block) (groups []*rowGroup, err error) {
+	defer func() {
+		if len(groups) == 0 || err != nil {
+			block.Release()
+		}
+	}()
+	defer sqlerr.Catch(&err)
+	d := block.Tag.(*delivery)
+	if f := d.file; d.groups == nil {
+		f.Body = block.Data[0]
+		if f.Footer, err = s.options.Footers.parse(f.object, f.Body); err != nil {
+			return nil, err
+		}
+		f.bindSlots()
+		f.bindKeys()
+		d.groups = f.refine(f.pruneRowGroups())
+		for _, g := range d.groups {
+			g.planRanges()
+		}
+	}
+	d.block = block
+	for _, g := range d.groups {
+		if !s.mayMatchAtRuntime(g.bounds) {
+			g.countSkipped()
+			continue
+		}
+		g.load(d)
+		groups = append(groups, g)
+	}
+	d.users.Store(int32(len(groups)))
+	return groups, nil
+}
+
+// constantBounds knows only what needs no footer.
+func (f *dataFile) constantBounds(column int) lake.Bounds {
+	if column == lake.FileColumn {
+		return lake.Exactly(types.StringValue(f.URL))
+	}
+	if value, ok := f.Constants[column]; ok {
+		return lake.Exactly(value)
+	}
+	return lake.Bounds{}
+}
+
+func (f *dataFile) bindSlots() {
+	f.sources = make([]source, len(f.scan.slots))
+	for slot, column := range f.scan.slots {
+		f.sources[slot] = f.sourceOf(column)
+	}
+}
+
+func (f *dataFile) sourceOf(index int) source {
+	switch value, isConstant := f.Constants[index]; {
+	case index == lake.FileColumn:
+		return source{constant: types.StringValue(f.URL)}
+	case index == lake.PositionColumn:
+		return source{isPosition: true}
+	case isConstant:
+		return source{constant: value}
+	}
+	column := &f.scan.columns[index]
+	binding, err := f.Footer.Bind(f.URL, *column)
+	sqlerr.Check(err)
+	src := storedOrDefault(binding, column)
+	if column.Required && src.constant.Null && f.Footer.Rows > 0 {
+		sqlerr.Throw(fmt.Errorf("%s: column %q is required, and the file has no values for it", f.URL, column.Name))
+	}
+	return src
+}
+
+func storedOrDefault(binding *parquet.Binding, column *lake.Column) source {
+	switch {
+	case binding == nil && column.Default != nil:
+		return source{constant: *column.Default}
+	case binding == nil, binding.IsAllNull():
+		return source{constant: types.NullValue(column.Type)}
+	}
+	return source{binding: binding}
+}
+
+// bindKeys finds a source for each key column of the equality deletes.
+func (f *dataFile) bindKeys() {
+	for _, filter := range f.deletedKeys {
+		for _, key := range filter.table.keys {
+			filter.slots = append(filter.slots, f.keySlot(key))
+		}
+	}
+}
+
+func (f *dataFile) keySlot(key lake.Column) int {
+	index := slices.IndexFunc(f.scan.columns, func(column lake.Column) bool {
+		return key.FieldID != 0 && column.FieldID == key.FieldID && column.Type == key.Type && len(key.Children) == 0
+	})
+	switch slot := slices.Index(f.scan.slots, index); {
+	case index >= 0 && slot >= 0:
+		return slot
+	case index >= 0:
+		f.sources = append(f.sources, f.sourceOf(index))
+	default:
+		binding, err := f.Footer.BindField(f.URL, key)
+		sqlerr.Check(err)
+		f.sources = append(f.sources, storedOrDefault(binding, innermost(&key)))
+	}
+	return len(f.sources) - 1
+}
+
+// innermost returns the leaf of a key that lies inside structs.
+func innermost(key *lake.Column) *lake.Column {
+	for len(key.Children) == 1 {
+		key = &key.Children[0]
+	}
+	return key
+}
+
+// pruneRowGroups returns those that the footer's statistics don't rule out.
+func (f *dataFile) pruneRowGroups() (groups []*rowGroup) {
+	if len(f.Footer.RowGroups) == 0 {
+		f.scan.filesSkipped.Add(1)
+	}
+	for i := range f.Footer.RowGroups {
+		g := &rowGroup{file: f, RowGroup: &f.Footer.RowGroups[i]}
+		if f.scan.mayMatch(g.bounds) {
+			g.spans = []rowSpan{{0, g.Rows}}
+			groups = append(groups, g)
+		} else {
+			g.countSkipped()
+		}
+	}
+	return groups
+}
+
+// binding returns how a column of the table is stored, or nil if it isn't or the scan doesn't read it.
+func (f *dataFile) binding(column int) *parquet.Binding {
+	if slot := slices.Index(f.scan.slots, column); slot >= 0 {
+		return f.sources[slot].binding
+	}
+	return nil
+}
+
+// readMetadata returns a page index or Bloom filter.
+func (f *dataFile) readMetadata(extent parquet.Extent) ([]byte, error) {
+	if f.Body != nil {
+		return f.Body[extent.Offset:extent.End()], nil
+	}
+	return f.scan.options.Footers.read(f.scan.ctx, f.scan.options.Store, f.object, extent)
+}

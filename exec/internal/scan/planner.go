@@ -1,0 +1,119 @@
+package scan
+
+import (
+	"context"
+	"sync"
+
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/storage"
+)
+
+const (
+	// Enough footers in flight to hide S3's latency over thousands of files.
+	remoteFilesAhead = 256
+	localFilesAhead  = 8
+)
+
+// planner turns the table's files into blocks for the stream. It plans many
+// files at once, and hands over their blocks in the table's order.
+type planner struct {
+	scan    *Scan
+	running sync.WaitGroup
+	queue   chan *filePlan
+	taken   chan struct{} // a signal for each plan that left the queue
+	pending []*delivery   // of the plan taken last
+}
+
+// filePlan is ready when done is closed.
+type filePlan struct {
+	done       chan struct{}
+	deliveries []*delivery
+	err        error
+}
+
+func startPlanner(s *Scan) *planner {
+	p := &planner{scan: s, queue: make(chan *filePlan, remoteFilesAhead+1), taken: make(chan struct{}, remoteFilesAhead+1)}
+	p.running.Go(func() {
+		defer close(p.queue)
+		if err := p.planFiles(); err != nil {
+			failure := &filePlan{done: make(chan struct{}), err: err}
+			close(failure.done)
+			p.queue <- failure
+		}
+	})
+	return p
+}
+
+func (p *planner) planFiles() (err error) {
+	defer sqlerr.Catch(&err)
+	s := p.scan
+	started, taken := 0, 0
+	for file, err := range s.options.Table.Files(s.ctx, s.options.Prune, func(files int) { s.filesSkipped.Add(int64(files)) }) {
+		if err != nil {
+			return err
+		}
+		for ; started-taken >= p.filesAhead(file, taken); taken++ {
+			select {
+			case <-p.taken:
+			case <-s.ctx.Done():
+				return s.ctx.Err()
+			}
+		}
+		plan := &filePlan{done: make(chan struct{})}
+		p.queue <- plan
+		started++
+		p.running.Go(func() {
+			defer close(plan.done)
+			defer sqlerr.Catch(&plan.err)
+			plan.deliveries = s.planFile(file)
+		})
+	}
+	return nil
+}
+
+// filesAhead returns how many plans may wait in the queue.
+func (p *planner) filesAhead(next lake.File, taken int) int {
+	limit := remoteFilesAhead
+	if storage.IsLocal(next.URL) {
+		limit = localFilesAhead
+	}
+	if p.scan.options.MayStopEarly {
+		return min(1+2*taken, limit)
+	}
+	return limit
+}
+
+// nextBlock is the stream's Prepare.
+func (p *planner) nextBlock(ctx context.Context) (*storage.Block, error) {
+	for {
+		for len(p.pending) > 0 {
+			d := p.pending[0]
+			p.pending[0], p.pending = nil, p.pending[1:]
+			if len(d.groups) == 1 && !p.scan.mayMatchAtRuntime(d.groups[0].bounds) {
+				d.groups[0].countSkipped()
+				continue
+			}
+			return &storage.Block{Object: d.file.object, Ranges: d.ranges, Tag: d}, nil
+		}
+		var plan *filePlan
+		select {
+		case plan = <-p.queue:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if plan == nil {
+			return nil, nil
+		}
+		select {
+		case <-plan.done:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if plan.err != nil {
+			return nil, plan.err
+		}
+		p.pending = plan.deliveries
+		p.taken <- struct{}{}
+	}
+}

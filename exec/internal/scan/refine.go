@@ -1,0 +1,240 @@
+package scan
+
+import (
+	"math"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"lakesql/exec/internal/parquet"
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/storage"
+)
+
+// Bloom filters and page indexes lie outside the footer. On a remote store they
+// cost a round trip when not cached, so they are read only where they may save more.
+const (
+	leastRemoteBytesToRefine = 2 << 20
+	// A smaller Bloom filter has so few values that most row groups hold them all.
+	leastRemoteBloomBytes = 256
+	// Either is read only if it is this many times smaller than what it may save.
+	leastSavingFactor = 4
+	mostBloomValues   = 1024
+	concurrentBlooms  = 32
+)
+
+// refine settles which columns the row groups need, and prunes them further by
+// Bloom filters and page indexes. It throws.
+func (f *dataFile) refine(groups []*rowGroup) []*rowGroup {
+	var storedBytes int64
+	for _, g := range groups {
+		g.chooseColumns()
+		storedBytes += g.storedBytes()
+	}
+	prune := f.scan.options.Prune
+	if prune == nil || f.isRemote() && storedBytes < leastRemoteBytesToRefine {
+		return groups
+	}
+	dropEmpty := func() {
+		groups = slices.DeleteFunc(groups, func(g *rowGroup) bool {
+			if len(g.spans) == 0 {
+				g.countSkipped()
+			}
+			return len(g.spans) == 0
+		})
+	}
+	f.pruneByBlooms(groups, prune)
+	dropEmpty()
+	f.prunePages(groups, prune, storedBytes)
+	dropEmpty()
+	return groups
+}
+
+func (f *dataFile) isRemote() bool { return f.Body == nil && !storage.IsLocal(f.URL) }
+
+func (f *dataFile) pruneByBlooms(groups []*rowGroup, prune lake.Predicate) {
+	var probes errgroup.Group
+	probes.SetLimit(concurrentBlooms)
+	for _, g := range groups {
+		// Supposing that the filters hold nothing tells whether they could rule anything out.
+		if mayEqual(prune, func(column int, _ []types.Value) bool { return g.bloom(column).Length == 0 }) {
+			continue
+		}
+		probes.Go(func() (err error) {
+			defer sqlerr.Catch(&err)
+			if !mayEqual(prune, g.bloomMayHold) {
+				g.spans = nil
+			}
+			return nil
+		})
+	}
+	sqlerr.Check(probes.Wait())
+}
+
+// bloom returns where a column's Bloom filter lies, if it has one that is worth reading.
+func (g *rowGroup) bloom(column int) (extent parquet.Extent) {
+	binding := g.file.binding(column)
+	if binding == nil || !binding.HasBloom(g.RowGroup) {
+		return extent
+	}
+	bloom := binding.Chunks(g.RowGroup)[0].Bloom
+	if bloom.Length*leastSavingFactor > g.storedBytes() || g.file.isRemote() && bloom.Length < leastRemoteBloomBytes {
+		return extent
+	}
+	return bloom
+}
+
+func (g *rowGroup) bloomMayHold(column int, values []types.Value) bool {
+	extent := g.bloom(column)
+	if extent.Length == 0 {
+		return true
+	}
+	data, err := g.file.readMetadata(extent)
+	sqlerr.Check(err)
+	return g.file.binding(column).BloomMayHold(data, values)
+}
+
+// mayEqual reports whether p could be true, going by its equalities alone.
+func mayEqual(p lake.Predicate, mayHold func(column int, values []types.Value) bool) bool {
+	switch p := p.(type) {
+	case lake.And:
+		return !slices.ContainsFunc(p, func(term lake.Predicate) bool { return !mayEqual(term, mayHold) })
+	case lake.Or:
+		return slices.ContainsFunc(p, func(term lake.Predicate) bool { return mayEqual(term, mayHold) })
+	case lake.Comparison:
+		return p.Op != lake.Equal || mayHold(p.Column, []types.Value{p.Value})
+	case lake.In:
+		return len(p.Values) > mostBloomValues || mayHold(p.Column, p.Values)
+	}
+	return true
+}
+
+// pageIndex holds all column and offset indexes of a file, which writers put side by side.
+type pageIndex struct {
+	offset int64
+	data   []byte
+}
+
+func (x *pageIndex) at(extent parquet.Extent) []byte {
+	if extent.Length == 0 {
+		return nil
+	}
+	return x.data[extent.Offset-x.offset:][:extent.Length]
+}
+
+func (x *pageIndex) pages(chunk *parquet.Chunk, rows int64) []parquet.PageLocation {
+	return parquet.ParseOffsetIndex(x.at(chunk.OffsetIndex), chunk, rows)
+}
+
+func (f *dataFile) prunePages(groups []*rowGroup, prune lake.Predicate, storedBytes int64) {
+	var index *pageIndex
+	for _, g := range groups {
+		columns := g.undecidedColumns(prune, nil)
+		if len(columns) == 0 {
+			continue
+		}
+		if index == nil {
+			const alwaysCheapBytes = 64 << 10
+			extent := pageIndexExtent(f.Footer)
+			if extent.Length > max(storedBytes/leastSavingFactor, alwaysCheapBytes) {
+				return
+			}
+			data, err := f.readMetadata(extent)
+			sqlerr.Check(err)
+			index = &pageIndex{extent.Offset, data}
+		}
+		g.prunePages(index, prune, columns)
+	}
+}
+
+func pageIndexExtent(footer *parquet.Footer) parquet.Extent {
+	start, end := int64(math.MaxInt64), int64(0)
+	for _, group := range footer.RowGroups {
+		for i := range group.Chunks {
+			for _, extent := range []parquet.Extent{group.Chunks[i].ColumnIndex, group.Chunks[i].OffsetIndex} {
+				if extent.Length > 0 {
+					start, end = min(start, extent.Offset), max(end, extent.End())
+				}
+			}
+		}
+	}
+	return parquet.Extent{Offset: start, Length: end - start}
+}
+
+// undecidedColumns adds the columns whose page bounds may decide a part of p that the row group's leave open.
+func (g *rowGroup) undecidedColumns(p lake.Predicate, columns []int) []int {
+	if p.MustMatch(g.bounds) {
+		return columns
+	}
+	var terms []lake.Predicate
+	column := math.MinInt
+	switch p := p.(type) {
+	case lake.And:
+		terms = p
+	case lake.Or:
+		terms = p
+	case lake.Comparison:
+		column = p.Column
+	case lake.In:
+		column = p.Column
+	case lake.IsNull:
+		column = p.Column
+	case lake.HasPrefix:
+		column = p.Column
+	}
+	for _, term := range terms {
+		columns = g.undecidedColumns(term, columns)
+	}
+	if binding := g.file.binding(column); binding != nil && binding.HasPageBounds(g.RowGroup) && !slices.Contains(columns, column) {
+		columns = append(columns, column)
+	}
+	return columns
+}
+
+// pagedColumn steps through the bounds of a column's pages.
+type pagedColumn struct {
+	pages  []parquet.PageLocation
+	bounds []lake.Bounds
+}
+
+// prunePages cuts the row group wherever a page of one of the columns starts,
+// and keeps the pieces that may match.
+func (g *rowGroup) prunePages(index *pageIndex, prune lake.Predicate, columns []int) {
+	paged := map[int]*pagedColumn{}
+	for _, column := range columns {
+		binding := g.file.binding(column)
+		chunk := binding.Chunks(g.RowGroup)[0]
+		if pages := index.pages(chunk, g.Rows); len(pages) > 1 {
+			if bounds := binding.PageBounds(index.at(chunk.ColumnIndex), pages, g.RowGroup); bounds != nil {
+				paged[column] = &pagedColumn{pages, bounds}
+			}
+		}
+	}
+	bounds := func(column int) lake.Bounds {
+		if c := paged[column]; c != nil {
+			return c.bounds[0]
+		}
+		return g.bounds(column)
+	}
+	g.spans = nil
+	for start, end := int64(0), g.Rows; start < g.Rows; start, end = end, g.Rows {
+		for _, c := range paged {
+			if len(c.pages) > 1 && c.pages[1].FirstRow == start {
+				c.pages, c.bounds = c.pages[1:], c.bounds[1:]
+			}
+			if len(c.pages) > 1 {
+				end = min(end, c.pages[1].FirstRow)
+			}
+		}
+		switch last := len(g.spans) - 1; {
+		case !prune.MayMatch(bounds):
+			g.pageIndex = index
+		case last >= 0 && g.spans[last].end == start:
+			g.spans[last].end = end
+		default:
+			g.spans = append(g.spans, rowSpan{start, end})
+		}
+	}
+}

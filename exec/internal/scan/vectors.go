@@ -1,0 +1,89 @@
+package scan
+
+import (
+	"lakesql/exec/internal/parquet"
+	"lakesql/internal/memory"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// flattenNumbers ends the dictionary encoding of all but text, which only the scan understands.
+func flattenNumbers(v *vector.Vector) {
+	if !v.Type.IsText() {
+		parquet.Flatten(v)
+	}
+}
+
+// keep moves the chosen values to the front, and cuts off the rest. rows ascend.
+func keep[T any](values []T, rows []int32) []T {
+	kept := values[:len(rows)]
+	for i, row := range rows {
+		kept[i] = values[row]
+	}
+	return kept
+}
+
+// keepRows is keep for a vector.
+func keepRows(v *vector.Vector, rows []int32) {
+	v.Len = len(rows)
+	switch {
+	case v.Encoding == vector.Constant:
+		return
+	case v.Encoding == vector.Dictionary:
+		v.Codes = keep(v.Codes, rows)
+	case v.Physical == types.I64:
+		v.I64 = keep(v.I64, rows)
+	case v.Physical == types.I128:
+		v.I128 = keep(v.I128, rows)
+	case v.Physical == types.F64:
+		v.F64 = keep(v.F64, rows)
+	default:
+		v.Views = keep(v.Views, rows)
+	}
+	if !v.HasNulls() {
+		return
+	}
+	var anyNull uint64
+	for word := range vector.Words(len(rows)) {
+		var nulls uint64
+		for i, row := range rows[word<<6 : min(len(rows), (word+1)<<6)] {
+			nulls |= (v.Valid.Bit(int(row)) ^ 1) << (i & 63)
+		}
+		v.Valid[word], anyNull = ^nulls, anyNull|nulls
+	}
+	if v.Valid = v.Valid[:vector.Words(len(rows))]; anyNull == 0 {
+		v.Valid = v.Valid[:0]
+	}
+}
+
+// accumulator is a vector that grows, and stays dictionary-encoded while it can.
+type accumulator struct{ vector.Vector }
+
+// add copies src to the rows from at on. At 0 it starts anew.
+func (a *accumulator) add(src *vector.Vector, at int) {
+	switch {
+	case at == 0 && src.Encoding == vector.Dictionary:
+		a.ResetDictionary(src.Dict, 0)
+	case at == 0:
+		a.ResetAs(src.Type, src.Physical, 0)
+	}
+	if a.Encoding != vector.Dictionary || a.Dict != src.Dict {
+		parquet.Flatten(&a.Vector)
+		flattenNumbers(src)
+		a.Append(src)
+		return
+	}
+	a.Len = at + src.Len
+	a.Codes = memory.Resize(a.Memory, a.Codes, a.Len)
+	copy(a.Codes[at:], src.Codes)
+	if a.HasNulls() {
+		for len(a.Valid) < vector.Words(a.Len) { // bits past the last row were set all along
+			a.Valid = append(a.Valid, ^uint64(0))
+		}
+	}
+	for row := 0; row < src.Len && src.HasNulls(); row++ {
+		if !src.Valid.Get(row) {
+			a.SetNull(at + row)
+		}
+	}
+}
