@@ -1,0 +1,55 @@
+"""One local Spark with the Iceberg runtime, shared by the whole run."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyspark
+from pyspark.sql import SparkSession
+
+from peers.process import TOOLS, run
+
+
+@contextmanager
+def spark(folder: Path) -> Iterator[SparkSession]:
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    jars = f"{TOOLS}/jars/*"
+    spark_jars = f"{Path(pyspark.__file__).parent}/jars/*"
+    source = Path(__file__).with_name("MovedFileIO.java")
+    run(["javac", "-proc:none", "-cp", f"{jars}:{spark_jars}", "-d", folder, source])
+    settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.extraClassPath": f"{jars}:{folder}",
+        # The tables are tiny, so compiling anything well costs more than it saves.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.local.dir": str(folder),
+        "spark.log.level": "ERROR",
+        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(folder / "warehouse"),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    session = SparkSession.builder.master("local[2]").config(map=dict(settings)).getOrCreate()
+    try:
+        yield session
+    finally:
+        session.stop()
+
+
+def with_catalog(shared: SparkSession, properties: Mapping[str, str]) -> SparkSession:
+    """Returns a view of the shared Spark whose default catalog has these properties.
+
+    A JDBC catalog's name is part of its rows, so each must be called lakesql, and they can't share a view.
+    """
+    session = shared.newSession()
+    session.conf.set("spark.sql.catalog.lakesql", "org.apache.iceberg.spark.SparkCatalog")
+    for name, value in {**properties, "cache-enabled": "false"}.items():
+        session.conf.set(f"spark.sql.catalog.lakesql.{name}", value)
+    session.conf.set("spark.sql.defaultCatalog", "lakesql")
+    return session

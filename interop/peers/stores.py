@@ -1,0 +1,105 @@
+"""The two S3 servers: SeaweedFS, which is a real one, and the model, which can be slow and faulty."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import boto3
+
+from peers.process import BIN, TOOLS, free_ports, serving
+
+
+@dataclass
+class S3:
+    endpoint: str
+    access_key: str
+    secret_key: str
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {
+            "AWS_ENDPOINT_URL": self.endpoint,
+            "AWS_ACCESS_KEY_ID": self.access_key,
+            "AWS_SECRET_ACCESS_KEY": self.secret_key,
+        }
+
+    @property
+    def iceberg_properties(self) -> dict[str, str]:
+        """What PyIceberg and Iceberg's Java library need to reach it."""
+        return {
+            "s3.endpoint": self.endpoint,
+            "s3.access-key-id": self.access_key,
+            "s3.secret-access-key": self.secret_key,
+            "s3.path-style-access": "true",
+            "client.region": "us-east-1",
+        }
+
+    def client(self, service: str = "s3") -> Any:
+        return boto3.client(
+            service,
+            endpoint_url=self.endpoint,
+            aws_access_key_id=self.access_key,
+            aws_secret_access_key=self.secret_key,
+            region_name="us-east-1",
+        )
+
+    def upload(self, folder: Path, bucket: str) -> None:
+        """Makes a bucket of a folder's Parquet files."""
+        client = self.client()
+        client.create_bucket(Bucket=bucket)
+        for file in folder.rglob("*.parquet"):
+            client.upload_file(str(file), bucket, file.relative_to(folder).as_posix())
+
+
+@dataclass
+class SeaweedFS(S3):
+    # Its Iceberg REST catalog, which keeps tables in the table bucket named warehouse.
+    catalog_uri: str
+
+
+@contextmanager
+def seaweedfs(folder: Path) -> Iterator[SeaweedFS]:
+    names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+    names.append("s3.port.iceberg")
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    store = SeaweedFS(
+        f"http://127.0.0.1:{ports['s3.port']}",
+        "interop-key",
+        "interop-secret",
+        f"http://127.0.0.1:{ports['s3.port.iceberg']}",
+    )
+    # With an identity configured, SeaweedFS checks every request's signature.
+    keys = [{"accessKey": store.access_key, "secretKey": store.secret_key}]
+    identity = {"name": "interop", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    command = [f"{TOOLS}/seaweedfs/bin/weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=1024", "-volume.max=200"]
+    command += ["-volume.preStopSeconds=0", "-volume.minFreeSpace=100MiB", "-s3", f"-s3.config={folder}/s3.json"]
+    command += [f"-{name}={port}" for name, port in ports.items()]
+    with serving(command, folder / "log", store.client().list_buckets, cwd=folder):
+        store.client("s3tables").create_table_bucket(name="warehouse")
+        yield store
+
+
+@dataclass
+class ModelledS3(S3):
+    process: "subprocess.Popen[str]"
+
+    def faults_injected(self) -> int:
+        assert self.process.stdout
+        print("counters", file=self.process.stdin, flush=True)
+        return int(json.loads(self.process.stdout.readline())["faults"])
+
+
+@contextmanager
+def modelled_s3(buckets: Path, *flags: str) -> Iterator[ModelledS3]:
+    """Serves each folder in `buckets` as a bucket, and checks signatures."""
+    command = [f"{BIN}/s3model", "-dir", str(buckets), "-check-signatures", *flags]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        env = dict(variable.split("=", 1) for variable in json.loads(process.stdout.readline()))
+        yield ModelledS3(env["AWS_ENDPOINT_URL"], env["AWS_ACCESS_KEY_ID"], env["AWS_SECRET_ACCESS_KEY"], process)
