@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -53,6 +54,13 @@ func TestS3ErrorsNameTheCause(t *testing.T) {
 	}
 }
 
+func (f fixture) useServerAsProxy() {
+	for name, value := range map[string]string{"HTTP_PROXY": f.server.URL, "HTTPS_PROXY": f.server.URL, "NO_PROXY": ""} {
+		f.Setenv(name, value)
+		f.Setenv(strings.ToLower(name), value)
+	}
+}
+
 func TestProfile(t *testing.T) {
 	eachS3(t, s3test.Options{Region: "eu-north-1"}, func(f fixture) {
 		path := filepath.Join(f.TempDir(), "config")
@@ -64,7 +72,7 @@ func TestProfile(t *testing.T) {
 		}
 		f.Setenv("AWS_CONFIG_FILE", path)
 		f.Setenv("AWS_PROFILE", "lake")
-		f.Setenv("HTTPS_PROXY", f.server.URL) // if the profile were ignored, nothing would leave loopback
+		f.useServerAsProxy() // if the profile were ignored, nothing would leave loopback
 		f.put("x", []byte("x"))
 		f.requireContent("x", []byte("x"))
 	})
@@ -72,8 +80,7 @@ func TestProfile(t *testing.T) {
 
 func TestVirtualHostThroughProxy(t *testing.T) {
 	eachS3(t, s3test.Options{}, func(f fixture) {
-		f.Setenv("HTTP_PROXY", f.server.URL)
-		f.Setenv("http_proxy", f.server.URL)
+		f.useServerAsProxy()
 		f.Setenv("AWS_ENDPOINT_URL_S3", "http://"+s3test.Domain)
 		f.Setenv("LAKESQL_S3_ADDRESSING", "virtual")
 		f.root = "s3a://lake/"

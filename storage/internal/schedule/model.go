@@ -16,8 +16,9 @@ const (
 	// A smaller body says more about the clock than about the link.
 	minTimedBytes = 128 << 10
 
-	minRequestBytes   = 256 << 10
-	cheapRequestBytes = 8 * mebibyte
+	minRequestBytes = 256 << 10
+	// The paper finds 8 to 16 MiB the cheapest for long scans.
+	cheapRequestBytes = 12 * mebibyte
 	maxRequestBytes   = 16 * mebibyte
 )
 
