@@ -1,0 +1,97 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lakesql/server"
+)
+
+// demoQueries are shown in order, each under its title.
+var demoQueries = []struct{ title, query string }{
+	{"Revenue by category: a join and a GROUP BY over all orders", `SELECT p.category, count(*) AS orders, sum(o.amount) AS revenue
+FROM orders o JOIN products p ON p.id = o.product_id
+GROUP BY p.category ORDER BY revenue DESC`},
+	{"One month by country: the other partitions are never read", `SELECT c.country, count(DISTINCT c.id) AS buyers, sum(o.amount) AS revenue
+FROM orders o JOIN customers c ON c.id = o.customer_id
+WHERE o.ordered_on >= '2025-12-01'
+GROUP BY c.country ORDER BY revenue DESC LIMIT 5`},
+	{"Orders far above their product's usual size: a correlated subquery", `SELECT count(*) AS large_orders, max(amount) AS largest
+FROM orders o
+WHERE quantity > 4 * (SELECT avg(quantity) FROM orders WHERE product_id = o.product_id)`},
+	{"The table's history: each change is a snapshot", `SELECT operation, committed_at FROM orders$snapshots ORDER BY committed_at`},
+	{"Time travel: before the cancelled orders were deleted, and now", `SELECT (SELECT count(*) FROM orders FOR VERSION AS OF 'loaded') AS loaded,
+       (SELECT count(*) FROM orders) AS now`},
+}
+
+func newDemoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Make a sample lake in ~/.lakesql/demo, show a few queries, and serve it",
+		Args:  cobra.NoArgs,
+	}
+	settings := addEngineFlags(cmd)
+	settings.defaultWarehouse = "demo"
+	address := addListenFlag(cmd)
+	orders := cmd.Flags().Int("orders", 1_000_000, "how many orders the sample has")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		engine, err := settings.open(cmd)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, engine.Close()) }()
+		listener, err := engine.Listen(*address)
+		if err != nil && !cmd.Flags().Changed("listen") {
+			listener, err = engine.Listen("127.0.0.1:0") // another MySQL has the usual port
+		}
+		if err != nil {
+			return err
+		}
+		if err := showDemo(cmd.Context(), engine, *orders, cmd.OutOrStdout()); err != nil {
+			return err
+		}
+		return stayUp(cmd, listener, sampleDatabase)
+	}
+	return cmd
+}
+
+func showDemo(ctx context.Context, engine *server.Engine, orders int, stdout io.Writer) error {
+	out := bufio.NewWriter(stdout)
+	// The writer keeps its first error for Flush.
+	say := func(format string, args ...any) { _, _ = fmt.Fprintf(out, format, args...) }
+	shell := shell{session: engine.NewSession(), print: printTable, out: out}
+	defer shell.session.Close()
+
+	started := time.Now()
+	made, err := makeSample(ctx, shell.session, orders)
+	if err != nil {
+		return fmt.Errorf("cannot make the sample in %s: %w", engine.Config().Warehouse, err)
+	}
+	if made {
+		say("Wrote %d orders of a shop as Iceberg tables to %s in %s.\n", orders, engine.Config().Warehouse, since(started))
+	} else {
+		say("The sample is already in %s. DROP DATABASE %s makes the next run write it anew.\n", engine.Config().Warehouse, sampleDatabase)
+	}
+	for _, step := range demoQueries {
+		say("\n-- %s\n%s;\n", step.title, strings.TrimSpace(step.query))
+		started = time.Now()
+		if err := shell.run(ctx, step.query); err != nil {
+			say("%v\n", err) // the user may have changed the tables
+		}
+		say("%s\n", since(started))
+		if err := errors.Join(out.Flush(), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	say("\nServing until Ctrl-C.\n")
+	return out.Flush()
+}
+
+func since(start time.Time) time.Duration { return time.Since(start).Round(100 * time.Microsecond) }

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"runtime/pprof"
+)
+
+// ballast makes the heap look larger, so that the collector doesn't run again
+// and again while the real one is small. Its pages are never touched, and take no memory.
+var ballast []byte
+
+// tuneCollector fits the garbage collector to the limit on queries' memory, unless GOGC or GOMEMLIMIT is set.
+func tuneCollector(queryLimitBytes int64) {
+	// What the budget doesn't count: code, plans, cached metadata, and garbage.
+	const baseBytes = 128 << 20
+	if os.Getenv("GOGC") == "" && ballast == nil {
+		ballast = make([]byte, min(queryLimitBytes/8, 256<<20))
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(queryLimitBytes + queryLimitBytes/5 + baseBytes + int64(len(ballast)))
+	}
+}
+
+// stopProfiles writes the profiles that startProfiles began.
+var stopProfiles = func() {}
+
+func startProfiles(cpuPath, heapPath string) error {
+	var cpu *os.File
+	if cpuPath != "" {
+		var err error
+		if cpu, err = os.Create(cpuPath); err != nil {
+			return err
+		}
+		if err := pprof.StartCPUProfile(cpu); err != nil {
+			return errors.Join(err, cpu.Close())
+		}
+	}
+	stopProfiles = func() {
+		var err error
+		if cpu != nil {
+			pprof.StopCPUProfile()
+			err = cpu.Close()
+		}
+		if heapPath != "" {
+			err = errors.Join(err, writeHeapProfile(heapPath))
+		}
+		if err != nil {
+			slog.Error("cannot write the profile", "error", err)
+		}
+	}
+	return nil
+}
+
+func writeHeapProfile(path string) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(pprof.Lookup("allocs").WriteTo(file, 0), file.Close())
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"lakesql/catalog"
+	"lakesql/server/internal/access"
+	"lakesql/server/internal/machine"
+	"lakesql/storage"
+)
+
+// Config says where an engine keeps its tables, and what it may use. With the
+// zero value it queries files, keeps databases and views in memory, and makes no tables.
+type Config struct {
+	// Warehouse is the folder or s3:// URL under which new tables are made.
+	Warehouse string
+	// StateDir holds the embedded catalog. It defaults to a local Warehouse.
+	StateDir string
+	// Catalog is the URI of a catalog to use in place of the embedded one, and
+	// CatalogProperties are its settings.
+	Catalog           string
+	CatalogProperties map[string]string
+	// Attached are further catalogs. Namespace a.b of one named prod is the database prod__a__b.
+	Attached []catalog.Attachment
+
+	// AllowPaths are the local folders whose files SQL from a Listener may read.
+	AllowPaths []string
+	// PrivateFiles are kept from such SQL even there, as the state files are.
+	PrivateFiles []string
+
+	// MemoryLimitBytes bounds the memory of all queries together. 0 means 70%
+	// of the machine's, or of the container's.
+	MemoryLimitBytes int64
+	// SpillDir takes what doesn't fit in memory. It defaults to the system's temporary folder.
+	SpillDir string
+	// IO picks how S3 is read: "auto" (the default), "uring" or "portable".
+	IO string
+	// Workers is how many threads run queries. 0 means one for each CPU.
+	Workers int
+
+	// BatchRows and DisabledRules are for tests: neither changes any answer. See Rules.
+	BatchRows     int
+	DisabledRules []string
+}
+
+func (c Config) withDefaults() (Config, error) {
+	if c.MemoryLimitBytes < 0 || c.Workers < 0 || c.BatchRows < 0 {
+		return c, errors.New("the memory limit, the workers and the rows of a batch cannot be negative")
+	}
+	for _, rule := range c.DisabledRules {
+		if !slices.Contains(Rules(), rule) {
+			return c, fmt.Errorf("there is no rule %q; there are %s", rule, strings.Join(Rules(), ", "))
+		}
+	}
+	if c.MemoryLimitBytes == 0 {
+		c.MemoryLimitBytes = machine.MemoryBytes() / 10 * 7
+	}
+	if c.SpillDir == "" {
+		c.SpillDir = os.TempDir()
+	}
+	if folder, isLocal := storage.LocalPath(c.Warehouse); c.StateDir == "" && c.Warehouse != "" && isLocal {
+		c.StateDir = folder
+	}
+	return c, nil
+}
+
+func (c Config) catalogs() catalog.Config {
+	return catalog.Config{Warehouse: c.Warehouse, StateDir: c.StateDir, URI: c.Catalog, Properties: c.CatalogProperties, Attached: c.Attached}
+}
+
+func (c Config) policy() (*access.Policy, error) {
+	warehouses, uris := []string{c.Warehouse}, []string{c.Catalog}
+	for _, attached := range c.Attached {
+		warehouses, uris = append(warehouses, attached.Warehouse), append(uris, attached.URI)
+	}
+	private := slices.Clone(c.PrivateFiles)
+	if c.StateDir != "" {
+		private = append(private, filepath.Join(c.StateDir, "catalog.db"))
+	}
+	for _, uri := range uris {
+		if path, ok := strings.CutPrefix(uri, "sqlite:"); ok {
+			private = append(private, strings.TrimPrefix(path, "//"))
+		}
+	}
+	return access.NewPolicy(c.AllowPaths, warehouses, private)
+}

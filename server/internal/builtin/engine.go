@@ -1,0 +1,184 @@
+// Package builtin runs, in go-mysql-server, the statements that concern the
+// server and not the lake: SET, SHOW, KILL and queries of information_schema.
+//
+// go-mysql-server learns the names of lake tables and nothing more, so no lake
+// row can pass through it. What listings tell of a table comes from an Inventory.
+package builtin
+
+import (
+	"context"
+	"io"
+	"strings"
+	"sync"
+
+	gms "github.com/dolthub/go-mysql-server"
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/analyzer"
+	"github.com/dolthub/go-mysql-server/sql/planbuilder"
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+	"github.com/sirupsen/logrus"
+
+	"lakesql/catalog"
+	"lakesql/internal/sqlerr"
+)
+
+// Inventory lists and describes what is in the lake, for one statement. It is safe for concurrent use.
+type Inventory interface {
+	Databases(ctx context.Context) ([]string, error)
+	// FindDatabase returns a database's name as it is stored, or "".
+	FindDatabase(ctx context.Context, name string) (string, error)
+	Objects(ctx context.Context, database string) ([]Object, error)
+	Describe(ctx context.Context, database, name string) (Description, error)
+}
+
+// Object is a table or a view.
+type Object struct {
+	Name   string
+	IsView bool
+	// Query is a view's.
+	Query string
+}
+
+// Description is what listings show of a table or a view.
+type Description struct {
+	Columns []catalog.Column
+	Comment string
+}
+
+type inventoryKey struct{}
+
+// WithInventory returns a context for a statement that sees inventory.
+func WithInventory(ctx context.Context, inventory Inventory) context.Context {
+	return context.WithValue(ctx, inventoryKey{}, inventory)
+}
+
+func inventoryOf(ctx context.Context) Inventory { return ctx.Value(inventoryKey{}).(Inventory) }
+
+// Engine is go-mysql-server, set up for lakesql.
+type Engine struct {
+	engine *gms.Engine
+	// Processes holds the sessions, for SHOW PROCESSLIST and KILL.
+	Processes sql.ProcessList
+}
+
+// creating guards the globals that go-mysql-server sets up with each engine.
+var creating sync.Mutex
+
+// New returns an engine. Global system variables are shared by all engines of a process.
+func New(variables map[string]any) (*Engine, error) {
+	creating.Lock()
+	defer creating.Unlock()
+	analyzer := analyzer.NewDefault(provider{})
+	analyzer.Catalog.InfoSchema = informationSchema{analyzer.Catalog.InfoSchema}
+	engine := gms.New(analyzer, nil)
+	return &Engine{engine: engine, Processes: engine.ProcessList}, sql.SystemVariables.AssignValues(variables)
+}
+
+func init() {
+	// go-mysql-server notes routine events, such as a KILL, on this global logger.
+	logrus.SetLevel(logrus.ErrorLevel)
+}
+
+// Close stops the engine.
+func (e *Engine) Close() error {
+	if err := e.engine.Close(); err != nil && err != context.Canceled {
+		return err
+	}
+	return nil
+}
+
+// ContextOptions returns what each statement's context needs from the engine.
+func (e *Engine) ContextOptions() []sql.ContextOption {
+	return []sql.ContextOption{sql.WithProcessList(e.Processes), sql.WithMemoryManager(e.engine.MemoryManager)}
+}
+
+// ReleaseLocks gives up the session's GET_LOCK locks.
+func (e *Engine) ReleaseLocks(ctx *sql.Context) error {
+	_, err := e.engine.LS.ReleaseAll(ctx)
+	return err
+}
+
+// Function returns the function with that lower-case name.
+func (e *Engine) Function(ctx *sql.Context, name string) (sql.Function, bool) {
+	return e.engine.Analyzer.Catalog.Function(ctx, "", name)
+}
+
+// Bind returns the columns that a statement gives.
+func (e *Engine) Bind(ctx *sql.Context, statement ast.Statement) (sql.Schema, error) {
+	_, node, _, err := e.bind(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	return node.Schema(ctx), nil
+}
+
+func (e *Engine) bind(ctx *sql.Context, statement ast.Statement) (*sql.Context, sql.Node, *sql.QueryFlags, error) {
+	scope := scopeOf(statement)
+	if show, ok := statement.(*ast.Show); ok {
+		var err error
+		if statement, scope, err = asQuery(ctx, show); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	ctx = ctx.WithContext(context.WithValue(ctx.Context, scopeKey{}, scope))
+	node, flags, err := planbuilder.New(ctx, e.engine.Analyzer.Catalog, nil).BindOnly(statement, ctx.Query(), nil)
+	return ctx, node, flags, err
+}
+
+// Run runs a statement to its end.
+func (e *Engine) Run(ctx *sql.Context, statement ast.Statement) (sql.Schema, []sql.Row, error) {
+	ctx, node, flags, err := e.bind(ctx, statement)
+	if err != nil {
+		return nil, nil, err
+	}
+	if node, err = e.engine.Analyzer.Analyze(ctx, node, nil, flags); err != nil {
+		return nil, nil, err
+	}
+	iterator, err := e.engine.Analyzer.ExecBuilder.Build(ctx, node, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := drain(ctx, iterator)
+	return node.Schema(ctx), rows, err
+}
+
+// maxRows bounds a result, which is held in memory outside the budget.
+const maxRows = 2_000_000
+
+func drain(ctx *sql.Context, iterator sql.RowIter) (rows []sql.Row, err error) {
+	for err == nil {
+		var row sql.Row
+		if row, err = iterator.Next(ctx); err == nil {
+			rows, err = append(rows, row), ctx.Err()
+		}
+		if len(rows) > maxRows {
+			err = sqlerr.New(sqlerr.OutOfMemory, "a query of information_schema alone may return at most %d rows", maxRows)
+		}
+	}
+	if closeErr := iterator.Close(ctx); err == io.EOF {
+		err = closeErr
+	}
+	return rows, err
+}
+
+// SystemTable returns the columns of a table of information_schema, and a function that reads it.
+func (e *Engine) SystemTable(ctx *sql.Context, name string) (sql.Schema, func(*sql.Context) ([]sql.Row, error), error) {
+	query := func() ast.Statement {
+		table := ast.TableName{DbQualifier: ast.NewTableIdent(sql.InformationSchemaDatabaseName), Name: ast.NewTableIdent(name)}
+		return &ast.Select{SelectExprs: ast.SelectExprs{&ast.StarExpr{}}, From: ast.TableExprs{&ast.AliasedTableExpr{Expr: table}}}
+	}
+	schema, err := e.Bind(ctx, query())
+	return schema, func(ctx *sql.Context) ([]sql.Row, error) {
+		_, rows, err := e.Run(ctx, query())
+		return rows, err
+	}, err
+}
+
+// IsSystemDatabase reports whether go-mysql-server holds the database of that name.
+func IsSystemDatabase(name string) bool {
+	return strings.EqualFold(name, sql.InformationSchemaDatabaseName)
+}
+
+func warnUnreadable(ctx *sql.Context, what string, err error) {
+	ctx.Warn(int(sqlerr.Unknown), "%s is left out: %v", what, err)
+}

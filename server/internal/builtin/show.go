@@ -1,0 +1,69 @@
+package builtin
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/dialect"
+)
+
+const (
+	briefColumns = "column_name AS Field, column_type AS `Type`, is_nullable AS `Null`, '' AS `Key`, column_default AS `Default`, extra AS Extra"
+	fullColumns  = "column_name AS Field, column_type AS `Type`, collation_name AS `Collation`, is_nullable AS `Null`, '' AS `Key`, " +
+		"column_default AS `Default`, extra AS Extra, `privileges` AS `Privileges`, column_comment AS `Comment`"
+	tableStatus = "table_name AS `Name`, `engine` AS `Engine`, `version` AS `Version`, `row_format` AS `Row_format`, table_rows AS `Rows`, " +
+		"`avg_row_length` AS `Avg_row_length`, data_length AS Data_length, max_data_length AS Max_data_length, index_length AS Index_length, " +
+		"data_free AS Data_free, `auto_increment` AS `Auto_increment`, NULL AS Create_time, update_time AS Update_time, check_time AS Check_time, " +
+		"table_collation AS `Collation`, `checksum` AS `Checksum`, create_options AS Create_options, table_comment AS `Comment`"
+)
+
+// asQuery turns each SHOW that needs more than a table's name into a query of our listings.
+func asQuery(ctx *sql.Context, show *ast.Show) (ast.Statement, scope, error) {
+	database, filter := cmp.Or(show.Database, show.Table.DbQualifier.String(), ctx.GetCurrentDatabase()), show.Filter
+	if options := show.ShowTablesOpt; options != nil {
+		if options.AsOf != nil {
+			return nil, scope{}, sqlerr.New(sqlerr.NotSupported, "SHOW does not take AS OF")
+		}
+		database, filter = cmp.Or(options.DbName, database), cmp.Or(options.Filter, filter)
+	}
+	switch kind := strings.ToLower(show.Type); {
+	case IsSystemDatabase(database):
+	case kind == "columns", kind == "fields":
+		table := show.Table.Name.String()
+		// A listing passes over a table that is missing or broken, but this must say so.
+		if _, err := inventoryOf(ctx).Describe(ctx, database, table); err != nil {
+			return nil, scope{}, err
+		}
+		columns := briefColumns
+		if show.Full {
+			columns = fullColumns
+		}
+		query, err := filtered(columns+" FROM information_schema.columns", "Field", filter)
+		return query, scope{database: database, table: table, unlisted: true}, err
+	case kind == ast.TableStatusStr:
+		stored, err := provider{}.Database(ctx, database)
+		if err != nil {
+			return nil, scope{}, err
+		}
+		query, err := filtered(tableStatus+" FROM information_schema.tables", "Name", filter)
+		return query, scope{database: stored.Name()}, err
+	}
+	return show, scope{}, nil
+}
+
+func filtered(query, nameColumn string, filter *ast.ShowFilter) (ast.Statement, error) {
+	text := fmt.Sprintf("SELECT * FROM (SELECT %s) AS listing", query)
+	if filter != nil && filter.Filter == nil {
+		text += fmt.Sprintf(" WHERE %s LIKE %s", dialect.QuoteName(nameColumn), dialect.QuoteText(filter.Like))
+	}
+	statement, err := ast.Parse(text)
+	if err == nil && filter != nil && filter.Filter != nil {
+		statement.(*ast.Select).Where = ast.NewWhere(ast.WhereStr, filter.Filter)
+	}
+	return statement, err
+}

@@ -1,0 +1,161 @@
+// Package delimited reads the text files of LOAD DATA by MySQL's rules, which
+// differ from CSV's: separators are strings, and a backslash escapes.
+package delimited
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// maxRowBytes stops a missing quote or a wrong terminator from taking the whole file for one row.
+const maxRowBytes = 64 << 20
+
+// Format is the FIELDS and LINES clauses.
+type Format struct {
+	FieldEnd, LineStart, LineEnd string
+	// Quote and Escape are one byte, or empty for none.
+	Quote, Escape string
+}
+
+// DefaultFormat is that of a statement without those clauses.
+var DefaultFormat = Format{FieldEnd: "\t", LineEnd: "\n", Escape: `\`}
+
+// Check reports a format that can't be read.
+func (f Format) Check() error {
+	switch {
+	case f.FieldEnd == "" || f.LineEnd == "":
+		return errors.New("fields and lines need a terminator: rows of fixed width are not supported")
+	case len(f.Quote) > 1 || len(f.Escape) > 1:
+		return errors.New("ENCLOSED BY and ESCAPED BY take one character")
+	case max(len(f.FieldEnd), len(f.LineStart), len(f.LineEnd)) > 255:
+		return errors.New("a terminator has at most 255 bytes")
+	}
+	return nil
+}
+
+// Field is one value of a row.
+type Field struct {
+	Text string
+	Null bool
+}
+
+// Reader reads rows.
+type Reader struct {
+	format Format
+	in     *bufio.Reader
+	text   []byte
+	// rowBytes counts the earlier fields of the row being read.
+	rowBytes int
+	err      error
+}
+
+// NewReader returns a reader for a format that passes Check. It skips a byte order mark.
+func NewReader(in io.Reader, format Format) *Reader {
+	r := &Reader{format: format, in: bufio.NewReaderSize(in, 64<<10)}
+	r.accept("\ufeff")
+	return r
+}
+
+// sees reports whether s, which may be empty for never, comes next.
+func (r *Reader) sees(s string) bool {
+	ahead, err := r.in.Peek(len(s))
+	if err != nil && err != io.EOF {
+		r.err = err
+	}
+	return s != "" && string(ahead) == s
+}
+
+func (r *Reader) accept(s string) bool {
+	if !r.sees(s) {
+		return false
+	}
+	_, _ = r.in.Discard(len(s)) // they are in the buffer
+	return true
+}
+
+func (r *Reader) nextByte() (byte, bool) {
+	c, err := r.in.ReadByte()
+	if err != nil && err != io.EOF {
+		r.err = err
+	}
+	return c, err == nil
+}
+
+func (r *Reader) atEnd() bool {
+	_, ok := r.nextByte()
+	return !ok || r.in.UnreadByte() != nil
+}
+
+// Read appends the next row's fields to row. At the end it returns io.EOF.
+func (r *Reader) Read(row []Field) ([]Field, error) {
+	found := !r.atEnd()
+	for r.format.LineStart != "" && found && !r.accept(r.format.LineStart) {
+		_, found = r.nextByte()
+	}
+	if !found && r.err == nil {
+		return nil, io.EOF
+	}
+	r.rowBytes = 0
+	for more := true; more && r.err == nil; {
+		var field Field
+		field, more = r.field()
+		row, r.rowBytes = append(row, field), r.rowBytes+len(field.Text)+1
+	}
+	return row, r.err
+}
+
+// terminator consumes what ends a field, if that comes next, and tells whether the row goes on.
+func (r *Reader) terminator() (found, more bool) {
+	if r.accept(r.format.LineEnd) {
+		return true, false
+	}
+	if r.accept(r.format.FieldEnd) {
+		return true, true
+	}
+	return r.atEnd(), false
+}
+
+var escapes = map[byte]byte{'0': 0, 'b': '\b', 'n': '\n', 'r': '\r', 't': '\t', 'Z': 0x1a}
+
+func (r *Reader) field() (field Field, more bool) {
+	quoted, escapedN := r.accept(r.format.Quote), false
+	r.text = r.text[:0]
+	for ended := false; r.err == nil; {
+		if r.rowBytes+len(r.text) > maxRowBytes {
+			r.err = fmt.Errorf("a row is longer than %d MiB: check the terminators and the quotes", maxRowBytes>>20)
+		}
+		if !quoted {
+			if ended, more = r.terminator(); ended {
+				break
+			}
+		} else if r.accept(r.format.Quote) {
+			// A quote ends the field only before a terminator. Doubled, it stands for one.
+			if !r.accept(r.format.Quote) {
+				if ended, more = r.terminator(); ended {
+					break
+				}
+			}
+			r.text = append(r.text, r.format.Quote...)
+			continue
+		}
+		escaped := r.format.Escape != r.format.Quote && r.accept(r.format.Escape)
+		c, ok := r.nextByte()
+		switch replacement, isSpecial := escapes[c]; {
+		case !ok && quoted && r.err == nil:
+			r.err = errors.New("the file ends inside a quoted field")
+		case !ok:
+			r.text = append(r.text, r.format.Escape...)
+		case escaped && isSpecial:
+			r.text = append(r.text, replacement)
+		default:
+			r.text, escapedN = append(r.text, c), escaped && c == 'N'
+		}
+	}
+	isNullWord := !quoted && r.format.Quote != "" && string(r.text) == "NULL"
+	if escapedN && len(r.text) == 1 || isNullWord {
+		return Field{Null: true}, more
+	}
+	return Field{Text: string(r.text)}, more
+}

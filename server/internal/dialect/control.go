@@ -1,0 +1,79 @@
+package dialect
+
+// explain reads EXPLAIN of a statement, or DESCRIBE of a table: the verbs are synonyms.
+func (p *parser) explain() Statement {
+	explain := &Explain{Analyze: p.accept("ANALYZE")}
+	if p.accept("FORMAT =") && !p.accept("TREE") {
+		refuse("EXPLAIN has one format, TREE")
+	}
+	if p.peek().is("PLAN") && p.peekAt(1).isAny("SELECT", "WITH", "(") {
+		p.position++
+	}
+	if p.peek().isAny("SELECT", "WITH", "(", "VALUES", "INSERT", "UPDATE", "DELETE", "MERGE") && p.position+1 < len(p.tokens) {
+		explain.Statement = p.statement()
+		return explain
+	}
+	if p.position > 1 {
+		p.fail("a query")
+	}
+	p.accept("TABLE")
+	at, name := p.peek(), p.tableName()
+	tokens := made("SHOW COLUMNS FROM", at)
+	if name.Database != "" {
+		tokens = append(append(tokens, token{kind: quotedName, value: name.Database, start: at.start}), made(".", at)...)
+	}
+	tokens = append(tokens, token{kind: quotedName, value: name.Table, start: at.start})
+	if pattern := p.peek(); pattern.isName() || pattern.kind == text {
+		tokens = append(append(tokens, made("LIKE", at)...), token{kind: text, value: p.next().value, start: at.start})
+	}
+	return &Standard{AST: p.vitess(tokens), Verb: "DESCRIBE"}
+}
+
+func (p *parser) startTransaction() Statement {
+	begin := &Begin{}
+	if p.atEnd() {
+		return begin
+	}
+	p.list(func() {
+		switch {
+		case p.accept("READ ONLY"):
+			begin.ReadOnly = true
+		case p.accept("WITH CONSISTENT SNAPSHOT"):
+			refuse("WITH CONSISTENT SNAPSHOT is not supported: each statement reads the latest snapshot of a table")
+		default:
+			p.expect("READ WRITE")
+		}
+	})
+	return begin
+}
+
+func (p *parser) endTransaction(commit bool) Statement {
+	p.accept("WORK")
+	if p.peek().is("TO") {
+		refuse("savepoints are not supported")
+	}
+	p.accept("AND NO CHAIN")
+	end := &End{Commit: commit, Chain: p.accept("AND CHAIN")}
+	if p.accept("NO RELEASE"); p.peek().is("RELEASE") {
+		refuse("RELEASE is not supported: end the transaction, then disconnect")
+	}
+	return end
+}
+
+// call reads CALL [catalog.][system.]name([argument =>] value, ...).
+func (p *parser) call() Statement {
+	call := &Call{Procedure: p.nameParts()}
+	if p.atEnd() || p.accept("( )") {
+		return call
+	}
+	p.parenthesized(func() {
+		var argument Assignment
+		if p.peekAt(1).is("=>") {
+			argument.Column = p.name()
+			p.position++
+		}
+		argument.Value = p.expression(",")
+		call.Arguments = append(call.Arguments, argument)
+	})
+	return call
+}

@@ -1,0 +1,101 @@
+package dialect
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"lakesql/catalog"
+	"lakesql/internal/lake"
+	"lakesql/internal/types"
+)
+
+// PrintCreateTable returns the statement that makes a table of this definition.
+// Its layout is MySQL's, since SQLAlchemy and others read it line by line.
+func PrintCreateTable(name string, definition catalog.Definition) string {
+	text := "CREATE TABLE " + QuoteName(name) + " (\n  " + joined(definition.Columns, ",\n  ", printColumn) + "\n) ENGINE=Iceberg"
+	if definition.Comment != "" {
+		text += " COMMENT=" + QuoteText(definition.Comment)
+	}
+	if len(definition.Partitions) > 0 {
+		text += " PARTITIONED BY (" + joined(definition.Partitions, ", ", printPartitionField) + ")"
+	}
+	if len(definition.SortOrder) > 0 {
+		text += " SORTED BY (" + joined(definition.SortOrder, ", ", printSortField) + ")"
+	}
+	if definition.Location != "" {
+		text += " LOCATION " + QuoteText(definition.Location)
+	}
+	if len(definition.Properties) > 0 {
+		text += " TBLPROPERTIES (" + joined(slices.Sorted(maps.Keys(definition.Properties)), ", ", func(key string) string {
+			return QuoteText(key) + "=" + QuoteText(definition.Properties[key])
+		}) + ")"
+	}
+	return text
+}
+
+func joined[T any](items []T, separator string, print func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = print(item)
+	}
+	return strings.Join(texts, separator)
+}
+
+func printColumn(column catalog.Column) string {
+	text := QuoteName(column.Name) + " " + TypeName(column.Column)
+	if column.Required {
+		text += " NOT NULL"
+	}
+	if value := column.Default; value != nil && !value.Null {
+		switch column.Type.Kind {
+		case types.Binary:
+			text += fmt.Sprintf(" DEFAULT x'%x'", value.S)
+		case types.Timestamp:
+			text += " DEFAULT " + QuoteText(value.String()+"+00:00")
+		default:
+			text += " DEFAULT " + QuoteText(value.String())
+		}
+	}
+	if column.Comment != "" {
+		text += " COMMENT " + QuoteText(column.Comment)
+	}
+	return text
+}
+
+var transformNames = map[lake.TransformKind]string{
+	lake.Bucket: "bucket", lake.Truncate: "truncate", lake.Void: "void",
+	lake.Year: "year", lake.Month: "month", lake.Day: "day", lake.Hour: "hour",
+}
+
+func printTransform(column string, transform lake.Transform) string {
+	switch transform.Kind {
+	case lake.Identity:
+		return QuoteName(column)
+	case lake.Bucket, lake.Truncate:
+		return fmt.Sprintf("%s(%d, %s)", transformNames[transform.Kind], transform.Parameter, QuoteName(column))
+	}
+	return fmt.Sprintf("%s(%s)", transformNames[transform.Kind], QuoteName(column))
+}
+
+func printPartitionField(field catalog.PartitionField) string {
+	text := printTransform(field.Column, field.Transform)
+	if field.Name != "" && field.Name != field.Column {
+		text += " AS " + QuoteName(field.Name)
+	}
+	return text
+}
+
+func printSortField(field catalog.SortField) string {
+	text := printTransform(field.Column, field.Transform)
+	switch {
+	case field.Descending && field.NullsFirst:
+		return text + " DESC NULLS FIRST"
+	case field.Descending:
+		return text + " DESC"
+	case !field.NullsFirst:
+		return text + " NULLS LAST"
+	}
+	return text
+}

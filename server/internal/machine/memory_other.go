@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package machine
+
+func memoryBytes() int64 { return 0 }

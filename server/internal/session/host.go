@@ -1,0 +1,91 @@
+// Package session runs statements: it routes each to the planner, the catalog
+// or go-mysql-server, and keeps what a connection remembers between them.
+//
+// Invariants:
+//   - A statement sees one version of each table, however often it names it.
+//   - A statement's changes reach the catalog in one commit, or not at all.
+//   - A remote session's context carries the guard on local files from start to end.
+//   - A Session is for one goroutine at a time, and has at most one open Result.
+package session
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"lakesql/catalog"
+	"lakesql/exec"
+	"lakesql/internal/memory"
+	"lakesql/server/internal/access"
+	"lakesql/server/internal/builtin"
+	"lakesql/storage"
+)
+
+const (
+	// ServerVersion tells clients which MySQL to expect.
+	ServerVersion = "8.0.31-lakesql"
+	// MaxPacketBytes bounds a statement, or a prepared one's parameters.
+	MaxPacketBytes = 64 << 20
+)
+
+// Options are what all sessions share.
+type Options struct {
+	Store         *storage.Client
+	Catalog       *catalog.Catalog
+	Budget        *memory.Budget
+	Policy        *access.Policy
+	SpillDir      string
+	Workers       int
+	BatchRows     int
+	DisabledRules []string
+}
+
+// Host makes sessions. It is safe for concurrent use.
+type Host struct {
+	options  Options
+	executor *exec.Engine
+	builtin  *builtin.Engine
+	started  time.Time
+
+	sessions        sync.Map // of Client, by id
+	lastSessionID   atomic.Uint32
+	lastStatementID atomic.Uint64
+}
+
+// NewHost returns a host, which uses the store and the catalog but doesn't own them.
+func NewHost(options Options) (*Host, error) {
+	engine, err := builtin.New(globalVariables)
+	if err != nil {
+		return nil, err
+	}
+	executor := exec.New(exec.Options{
+		Store: options.Store, Budget: options.Budget, SpillDir: options.SpillDir, Workers: options.Workers, BatchRows: options.BatchRows,
+	})
+	return &Host{options: options, executor: executor, builtin: engine, started: time.Now()}, nil
+}
+
+// Close stops the statements that still run.
+func (h *Host) Close() error { return h.builtin.Close() }
+
+// NewSessionID returns a number for CONNECTION_ID() and KILL.
+func (h *Host) NewSessionID() uint32 { return h.lastSessionID.Add(1) }
+
+// Load tells how long the host has been up, and how many sessions it has.
+func (h *Host) Load() (uptime time.Duration, sessions int) {
+	return time.Since(h.started), len(h.builtin.Processes.Processes())
+}
+
+// writeOptions returns what a statement writes files with. The caller closes the account.
+func (h *Host) writeOptions() exec.WriteOptions {
+	return exec.WriteOptions{Store: h.options.Store, Memory: h.options.Budget.NewAccount(), Workers: h.options.Workers, SpillDir: h.options.SpillDir}
+}
+
+// stopped returns why ctx ended in place of err, which then is only an effect of that.
+func stopped(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() == nil || errors.Is(err, catalog.ErrOutcomeUnknown) {
+		return err
+	}
+	return context.Cause(ctx)
+}

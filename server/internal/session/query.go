@@ -1,0 +1,205 @@
+package session
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+	"lakesql/planner"
+	"lakesql/server/internal/builtin"
+	"lakesql/server/internal/dialect"
+)
+
+var errTimedOut = sqlerr.New(timedOut, "Query execution was interrupted, maximum statement execution time exceeded")
+
+func (st *statement) query(query *dialect.Query) (*Result, error) {
+	if millis := st.number("max_execution_time"); millis > 0 {
+		timer := time.AfterFunc(time.Duration(millis)*time.Millisecond, func() { st.cancel(errTimedOut) })
+		st.stopTimer = timer.Stop
+	}
+	result, err := st.startQuery(query.Select)
+	if err != nil || len(query.Into) == 0 {
+		return result, err
+	}
+	return st.selectInto(result, query.Into)
+}
+
+func (st *statement) startQuery(query ast.SelectStatement) (*Result, error) {
+	if st.isBuiltin(query) {
+		return st.runBuiltin(query)
+	}
+	planned, err := st.planForClient(query)
+	if err != nil {
+		return nil, err
+	}
+	running, err := planned.Start(st.ctx, st.host.executor)
+	if err != nil {
+		return nil, err
+	}
+	return &Result{Columns: planned.Columns(), next: running.Next, stop: running.Close}, nil
+}
+
+// isBuiltin reports whether a query reads information_schema and nothing else.
+// Those stay with go-mysql-server, which knows that its names compare without case.
+func (st *statement) isBuiltin(query ast.SelectStatement) bool {
+	system, other := 0, 0
+	for _, table := range namedTables(query) {
+		if builtin.IsSystemDatabase(cmp.Or(table.Database, st.state.GetCurrentDatabase())) {
+			system++
+		} else {
+			other++
+		}
+	}
+	if system > 0 {
+		dialect.Walk(query, func(node any) bool {
+			if _, isFunction := node.(*ast.TableFuncExpr); isFunction || isMarker(node) {
+				other++
+			}
+			return true
+		})
+	}
+	return system > 0 && other == 0
+}
+
+// namedTables returns the tables that a query names, less those that may be its own CTEs.
+func namedTables(query ast.SelectStatement) (tables []dialect.TableName) {
+	own := map[string]bool{"dual": true}
+	dialect.Walk(query, func(node any) bool {
+		switch node := node.(type) {
+		case *ast.Select:
+			noteCTEs(own, node.With)
+		case *ast.SetOp:
+			noteCTEs(own, node.With)
+		case *ast.AliasedTableExpr:
+			if name, ok := node.Expr.(ast.TableName); ok && (!name.DbQualifier.IsEmpty() || !own[strings.ToLower(name.Name.String())]) {
+				tables = append(tables, dialect.NameOf(name))
+			}
+		}
+		return true
+	})
+	return tables
+}
+
+func noteCTEs(names map[string]bool, with *ast.With) {
+	if with != nil {
+		for _, cte := range with.Ctes {
+			names[strings.ToLower(cte.As.String())] = true
+		}
+	}
+}
+
+func isMarker(node any) bool {
+	call, ok := node.(*ast.FuncExpr)
+	return ok && strings.HasPrefix(call.Name.Lowered(), dialect.MarkerPrefix)
+}
+
+func (st *statement) options() planner.Options {
+	return planner.Options{Catalog: resolver{st}, DisabledRules: st.host.options.DisabledRules}
+}
+
+// plan binds a query, whose values are converted to into if that is set.
+func (st *statement) plan(query ast.SelectStatement, into []lake.Column) (*planner.Query, error) {
+	options := st.options()
+	options.Into = into
+	return planner.Plan(st.ctx, query, options)
+}
+
+// planForClient is plan for a query whose rows the client gets, which sql_select_limit bounds.
+func (st *statement) planForClient(query ast.SelectStatement) (*planner.Query, error) {
+	options := st.options()
+	if limit := st.number("sql_select_limit"); limit >= 0 && limit < noSelectLimit {
+		options.RowLimit = &limit
+	}
+	return planner.Plan(st.ctx, query, options)
+}
+
+var explainColumns = textColumns("plan")
+
+func (st *statement) explain(explain *dialect.Explain) (*Result, error) {
+	lines, err := st.explainLines(explain)
+	rows := make([][]string, len(lines))
+	for i, line := range lines {
+		rows[i] = []string{line}
+	}
+	return textResult(explainColumns, rows...), err
+}
+
+func (st *statement) explainLines(explain *dialect.Explain) ([]string, error) {
+	query, isQuery := explain.Statement.(*dialect.Query)
+	if !isQuery {
+		change := st.changeOf(explain.Statement)
+		if change == nil || explain.Analyze {
+			return nil, unsupported("EXPLAIN takes SELECT, INSERT, UPDATE, DELETE or MERGE, and EXPLAIN ANALYZE only SELECT")
+		}
+		return st.explainChange(change)
+	}
+	planned, err := st.planForClient(query.Select)
+	if err != nil {
+		return nil, err
+	}
+	if explain.Analyze {
+		return planned.ExplainAnalyze(st.ctx, st.host.executor)
+	}
+	return planned.Explain(st.ctx)
+}
+
+func selectOf(values ...ast.Expr) *ast.Select {
+	query := &ast.Select{}
+	for _, value := range values {
+		query.SelectExprs = append(query.SelectExprs, &ast.AliasedExpr{Expr: value})
+	}
+	return query
+}
+
+func selectAll(table ast.SimpleTableExpr) *ast.Select {
+	return &ast.Select{SelectExprs: ast.SelectExprs{&ast.StarExpr{}}, From: ast.TableExprs{&ast.AliasedTableExpr{Expr: table}}}
+}
+
+// evaluate computes an expression that uses no table, as a column of type t would store it.
+func (st *statement) evaluate(value ast.Expr, t types.Type) (types.Value, error) {
+	return st.evaluateFor(value, lake.Column{Name: "value", Type: t})
+}
+
+func (st *statement) evaluateFor(value ast.Expr, column lake.Column) (types.Value, error) {
+	row, err := st.onlyRow(selectOf(value), []lake.Column{column})
+	if err != nil {
+		return types.Value{}, err
+	}
+	return row[0], nil
+}
+
+// onlyRow runs a query without FROM.
+func (st *statement) onlyRow(query *ast.Select, into []lake.Column) ([]types.Value, error) {
+	planned, err := st.plan(query, into)
+	if err != nil {
+		return nil, err
+	}
+	running, err := planned.Start(st.ctx, st.host.executor)
+	if err != nil {
+		return nil, err
+	}
+	defer running.Close()
+	return atMostOneRow(running.Next)
+}
+
+func atMostOneRow(next func() (*vector.Batch, error)) (row []types.Value, err error) {
+	for {
+		batch, err := next()
+		switch {
+		case batch == nil || err != nil:
+			return row, err
+		case batch.Len > 1, batch.Len == 1 && row != nil:
+			return nil, sqlerr.New(tooManyRows, "Result consisted of more than one row")
+		case batch.Len == 1:
+			for _, column := range batch.Columns {
+				row = append(row, column.Value(0))
+			}
+		}
+	}
+}

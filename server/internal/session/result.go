@@ -1,0 +1,134 @@
+package session
+
+import (
+	"github.com/dolthub/go-mysql-server/sql"
+	gmstypes "github.com/dolthub/go-mysql-server/sql/types"
+
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+	"lakesql/planner"
+)
+
+// Result is what a statement gives: rows if it has Columns, and otherwise a count.
+type Result struct {
+	Columns      []planner.Column
+	RowsAffected int64
+	// Info is the line that the mysql client prints below the count.
+	Info string
+
+	next      func() (*vector.Batch, error)
+	stop      func()
+	statement *statement
+	rows      int64
+	err       error
+}
+
+// Next returns the next batch, which has rows, or nil at the end. The batch is
+// the caller's until the next call or Close.
+func (r *Result) Next() (*vector.Batch, error) {
+	for r.next != nil && r.err == nil {
+		batch, err := r.read()
+		switch {
+		case err != nil:
+			r.err = r.statement.failure(err)
+		case batch == nil:
+			r.next = nil
+		case batch.Len > 0:
+			r.rows += int64(batch.Len)
+			return batch, nil
+		}
+	}
+	return nil, r.err
+}
+
+func (r *Result) read() (batch *vector.Batch, err error) {
+	defer sqlerr.Catch(&err)
+	if err := r.statement.ctx.Err(); err != nil {
+		return nil, err
+	}
+	return r.next()
+}
+
+// Close ends the statement. It may be called more than once.
+func (r *Result) Close() {
+	if r.statement == nil {
+		return
+	}
+	if r.stop != nil {
+		r.stop()
+	}
+	if r.next != nil && r.err == nil {
+		r.err = Classify(sqlerr.New(sqlerr.Interrupted, "the result was closed before its end"))
+	}
+	last := r.statement.ctx.GetLastQueryInfo()
+	last.RowCount.Store(r.RowsAffected)
+	if len(r.Columns) > 0 {
+		last.RowCount.Store(-1)
+		last.FoundRows.Store(r.rows)
+	}
+	r.statement.end()
+	r.statement, r.next = nil, nil
+}
+
+// resultOf returns rows that are already in memory.
+func resultOf(columns []planner.Column, rows [][]types.Value) *Result {
+	return &Result{Columns: columns, next: func() (*vector.Batch, error) {
+		if len(rows) == 0 {
+			return nil, nil
+		}
+		batch := &vector.Batch{Len: min(len(rows), vector.BatchRows)}
+		for i, column := range columns {
+			values := vector.New(column.Type, batch.Len)
+			for row := range batch.Len {
+				values.SetValue(row, rows[row][i])
+			}
+			batch.Columns = append(batch.Columns, values)
+		}
+		rows = rows[batch.Len:]
+		return batch, nil
+	}}
+}
+
+func textColumns(names ...string) (columns []planner.Column) {
+	for _, name := range names {
+		columns = append(columns, planner.Column{Name: name, Type: types.StringType})
+	}
+	return columns
+}
+
+func textResult(columns []planner.Column, rows ...[]string) *Result {
+	values := make([][]types.Value, len(rows))
+	for i, row := range rows {
+		for _, text := range row {
+			values[i] = append(values[i], types.StringValue(text))
+		}
+	}
+	return resultOf(columns, values)
+}
+
+// builtinColumns converts go-mysql-server's description of a result. A count has none.
+func builtinColumns(schema sql.Schema) (columns []planner.Column) {
+	if gmstypes.IsOkResultSchema(schema) {
+		return nil
+	}
+	for _, column := range schema {
+		// Its listings put NULL into columns that they declare without.
+		columns = append(columns, planner.Column{Name: column.Name, Type: planner.FromSQLType(column.Type), Nullable: true})
+	}
+	return columns
+}
+
+func builtinValues(ctx *sql.Context, schema sql.Schema, rows []sql.Row) ([][]types.Value, error) {
+	values := make([][]types.Value, len(rows))
+	for i, row := range rows {
+		values[i] = make([]types.Value, len(schema))
+		for j, column := range schema {
+			var err error
+			if values[i][j], err = planner.FromSQLValue(ctx, row[j], column.Type); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return values, nil
+}

@@ -1,0 +1,177 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"time"
+
+	"github.com/dolthub/go-mysql-server/sql"
+
+	"lakesql/catalog"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner"
+	"lakesql/server/internal/dialect"
+)
+
+// Client is the other end of a session.
+type Client struct {
+	ID      uint32
+	User    string
+	Address string
+	// Remote subjects the session to the policy on local files.
+	Remote bool
+	// FoundRows makes UPDATE count the rows that it matched, not those that it changed.
+	FoundRows bool
+	// OpenFile reads one of the client's files, for LOAD DATA LOCAL.
+	OpenFile func(name string) (io.ReadCloser, error)
+	// Disconnect, if set, ends the connection. KILL calls it from another goroutine.
+	Disconnect func()
+}
+
+// Session is the state of one connection.
+type Session struct {
+	host   *Host
+	client Client
+	state  *state
+	// idle reads the session's variables between statements.
+	idle *sql.Context
+	// prepared holds the statements of PREPARE, by lower-case name.
+	prepared    map[string]string
+	transaction transaction
+	open        *Result
+}
+
+// NewSession returns a session, which the caller must close.
+func (h *Host) NewSession(client Client) *Session {
+	s := &Session{host: h, client: client}
+	h.builtin.Processes.AddConnection(client.ID, client.Address)
+	h.sessions.Store(client.ID, client)
+	s.start()
+	return s
+}
+
+func (s *Session) start() {
+	address, _, err := net.SplitHostPort(s.client.Address)
+	if err != nil {
+		address = s.client.Address
+	}
+	s.state = &state{Session: sql.NewBaseSessionWithClientServer("", sql.Client{User: s.client.User, Address: address}, s.client.ID)}
+	s.idle = sql.NewContext(context.Background(), sql.WithSession(s.state))
+	s.prepared = map[string]string{}
+	s.host.builtin.Processes.ConnectionReady(s.state)
+}
+
+// release gives up the open result, the transaction and all locks.
+func (s *Session) release() {
+	if s.open != nil {
+		s.open.Close()
+	}
+	s.transaction.rollback(s.idle)
+	if err := s.host.builtin.ReleaseLocks(s.idle); err != nil {
+		slog.Warn("a session's locks were not released", "session", s.client.ID, "error", err)
+	}
+}
+
+// Reset makes the session as new, in its current database.
+func (s *Session) Reset() {
+	database := s.state.GetCurrentDatabase()
+	s.release()
+	s.start()
+	s.state.SetCurrentDatabase(database)
+	s.host.builtin.Processes.ConnectionReady(s.state)
+}
+
+// Close rolls back what wasn't committed, and ends the session.
+func (s *Session) Close() {
+	s.release()
+	s.host.sessions.Delete(s.client.ID)
+	s.host.builtin.Processes.RemoveConnection(s.client.ID)
+}
+
+// Host returns the host that made the session.
+func (s *Session) Host() *Host { return s.host }
+
+// Split returns a script's first statement, and the rest if it holds another.
+func (s *Session) Split(script string) (first, rest string) { return dialect.Split(script, s.Mode()) }
+
+// Use makes a database the current one.
+func (s *Session) Use(ctx context.Context, database string) error {
+	return s.do(ctx, "", func(st *statement) error { return st.use(database) })
+}
+
+// do runs work as a statement that gives no rows.
+func (s *Session) do(ctx context.Context, text string, work func(*statement) error) error {
+	result, err := s.run(ctx, text, func(st *statement) (*Result, error) { return &Result{}, work(st) })
+	if err == nil {
+		result.Close()
+	}
+	return err
+}
+
+// run begins a statement, which lasts until its result is closed.
+func (s *Session) run(ctx context.Context, text string, work func(*statement) (*Result, error)) (*Result, error) {
+	if s.open != nil {
+		s.open.Close()
+	}
+	st, err := s.newStatement(ctx, text)
+	if err != nil {
+		return nil, Classify(err)
+	}
+	result, err := func() (result *Result, err error) {
+		defer sqlerr.Catch(&err)
+		return work(st)
+	}()
+	if err != nil {
+		defer st.end()
+		return nil, st.failure(err)
+	}
+	result.statement, s.open = st, result
+	return result, nil
+}
+
+// A statement that loses a race to commit runs again, after a random pause of up to a limit that doubles.
+const (
+	maxRuns    = 100
+	firstPause = 5 * time.Millisecond
+	maxPause   = time.Second
+)
+
+// Run runs one statement. The caller must close the result. Errors are of type *Error.
+func (s *Session) Run(ctx context.Context, text string, parameters []types.Value) (*Result, error) {
+	return s.run(ctx, text, func(st *statement) (*Result, error) {
+		for runs, pause := 1, firstPause; ; runs, pause = runs+1, min(2*pause, maxPause) {
+			result, err := st.runText(text, parameters)
+			if !errors.Is(err, catalog.ErrConflict) || !st.repeatable || runs == maxRuns {
+				return result, err
+			}
+			select {
+			case <-time.After(rand.N(pause)):
+			case <-st.ctx.Done():
+				return nil, err
+			}
+			st.forget()
+		}
+	})
+}
+
+// Prepared describes a statement before it runs.
+type Prepared struct {
+	Parameters int
+	// Columns is empty where they are known only once the parameters are.
+	Columns []planner.Column
+}
+
+// Prepare checks a statement, and changes nothing.
+func (s *Session) Prepare(ctx context.Context, text string) (prepared Prepared, err error) {
+	err = s.do(ctx, text, func(st *statement) (err error) {
+		s.state.ClearWarnings()
+		prepared, err = st.prepare(text)
+		return err
+	})
+	return prepared, err
+}

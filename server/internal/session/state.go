@@ -1,0 +1,164 @@
+package session
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/encodings"
+	gmstypes "github.com/dolthub/go-mysql-server/sql/types"
+
+	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/dialect"
+)
+
+// overwriteModeVariable says what INSERT OVERWRITE replaces, as Spark's partitionOverwriteMode does.
+const overwriteModeVariable = "partition_overwrite_mode"
+
+// globalVariables are those whose defaults in go-mysql-server aren't true of lakesql.
+var globalVariables = map[string]any{
+	"version":                ServerVersion,
+	"version_comment":        "lakesql",
+	"max_allowed_packet":     int64(MaxPacketBytes),
+	"local_infile":           int8(1),
+	"secure_file_priv":       "NULL",
+	"lower_case_table_names": int64(2),
+	"transaction_isolation":  "READ-COMMITTED",
+	"tx_isolation":           "READ-COMMITTED",
+}
+
+// noSelectLimit is go-mysql-server's default for sql_select_limit.
+const noSelectLimit = math.MaxInt32
+
+func init() {
+	sql.SystemVariables.AddSystemVariables([]sql.SystemVariable{&sql.MysqlSystemVariable{
+		Name: overwriteModeVariable, Scope: sql.GetMysqlScope(sql.SystemVariableScope_Both), Dynamic: true,
+		Type: gmstypes.NewSystemEnumType(overwriteModeVariable, "static", "dynamic"), Default: "static",
+	}})
+}
+
+// maxWarnings is MySQL's default for max_error_count.
+const maxWarnings = 1024
+
+// state holds a session's variables, and its warnings, which any worker of a query may add to.
+type state struct {
+	sql.Session
+	mu       sync.Mutex
+	warnings []*sql.Warning
+	// raised counts the warnings of the running statement, kept or not.
+	raised int
+}
+
+func (s *state) Warn(warning *sql.Warning) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.raised++; len(s.warnings) < maxWarnings {
+		s.warnings = append(s.warnings, warning)
+	}
+}
+
+func (s *state) Warnings() []*sql.Warning {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.warnings)
+}
+
+func (s *state) ClearWarnings() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.warnings, s.raised = nil, 0
+}
+
+func (s *state) ClearWarningCount() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.raised = 0
+}
+
+func (s *state) WarningCount() uint16 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return uint16(min(s.raised, math.MaxUint16))
+}
+
+// WarningCount returns how many warnings the last statement raised.
+func (s *Session) WarningCount() uint16 { return s.state.WarningCount() }
+
+// Warnings returns the first of the last statement's warnings.
+func (s *Session) Warnings() []*sql.Warning {
+	if s.WarningCount() == 0 {
+		return nil
+	}
+	return s.state.Warnings()
+}
+
+// variable returns a system variable that is known to exist.
+func (s *Session) variable(name string) any {
+	value, _ := s.state.GetSessionVariable(s.idle, name)
+	return value
+}
+
+func (s *Session) isOn(variable string) bool {
+	on, _ := sql.ConvertToBool(s.idle, s.variable(variable))
+	return on
+}
+
+func (s *Session) number(variable string) int64 {
+	value, _, _ := gmstypes.Int64.Convert(s.idle, s.variable(variable))
+	n, _ := value.(int64)
+	return n
+}
+
+// Autocommit reports whether each statement outside BEGIN commits by itself.
+func (s *Session) Autocommit() bool { return s.isOn("autocommit") }
+
+// Mode returns how the session's text is read.
+func (s *Session) Mode() dialect.Mode {
+	mode := sql.LoadSqlMode(s.idle)
+	return dialect.Mode{AnsiQuotes: mode.AnsiQuotes(), PipesAsConcat: mode.PipesAsConcat(), NoBackslashEscapes: mode.ModeEnabled("NO_BACKSLASH_ESCAPES")}
+}
+
+// Charset is a character set of the client's.
+type Charset struct {
+	// Collation is the number that stands for it in the protocol.
+	Collation uint16
+	// Encoder is nil where text stays as it is.
+	Encoder encodings.Encoder
+}
+
+func charsetNamed(name string) (Charset, error) {
+	switch strings.ToLower(name) {
+	case "", "utf8mb4", "binary":
+		return Charset{Collation: uint16(sql.Collation_utf8mb4_0900_ai_ci)}, nil
+	case "utf8", "utf8mb3":
+		return Charset{Collation: uint16(sql.Collation_utf8mb3_general_ci)}, nil
+	}
+	charset, err := sql.ParseCharacterSet(name)
+	if err != nil || charset.Encoder() == nil {
+		return Charset{Collation: uint16(sql.Collation_utf8mb4_0900_ai_ci)}, unsupported("the character set %s is not supported", name)
+	}
+	return Charset{Collation: uint16(charset.DefaultCollation()), Encoder: charset.Encoder()}, nil
+}
+
+// ResultCharset returns what the client wants its results in.
+func (s *Session) ResultCharset() Charset {
+	name, _ := s.variable("character_set_results").(string)
+	charset, _ := charsetNamed(name) // results then say that they are UTF-8
+	return charset
+}
+
+// Decode converts the client's text to UTF-8.
+func (s *Session) Decode(text []byte) (string, error) {
+	name, _ := s.variable("character_set_client").(string)
+	charset, err := charsetNamed(name)
+	if err != nil || charset.Encoder == nil {
+		return string(text), nil
+	}
+	decoded, ok := charset.Encoder.Decode(text)
+	if !ok {
+		return "", sqlerr.New(invalidCharacters, "Invalid %s character string", name)
+	}
+	return string(decoded), nil
+}

@@ -1,0 +1,253 @@
+package session
+
+import (
+	"context"
+	"strings"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner"
+	"lakesql/server/internal/builtin"
+	"lakesql/server/internal/dialect"
+	"lakesql/storage"
+)
+
+// statement is one statement while it runs.
+type statement struct {
+	*Session
+	*names
+	ctx    *sql.Context
+	cancel context.CancelCauseFunc
+	// repeatable is set once it is known that running again after a conflict is safe.
+	repeatable bool
+	// changedDatabase is set by USE, which the process list must hear of.
+	changedDatabase bool
+	// stopTimer, if set, calls off max_execution_time.
+	stopTimer func() bool
+}
+
+func (s *Session) newStatement(ctx context.Context, text string) (*statement, error) {
+	st := &statement{Session: s, names: newNames()}
+	ctx, st.cancel = context.WithCancelCause(builtin.WithInventory(ctx, inventory{st}))
+	if s.client.Remote {
+		ctx = storage.WithLocalGuard(ctx, s.host.options.Policy.CheckTableFile)
+	}
+	options := append(s.host.builtin.ContextOptions(), sql.WithSession(s.state), sql.WithPid(s.host.lastStatementID.Add(1)), sql.WithQuery(text))
+	var err error
+	if st.ctx, err = s.host.builtin.Processes.BeginQuery(sql.NewContext(ctx, options...), text); err != nil {
+		st.cancel(err)
+	}
+	return st, err
+}
+
+func (st *statement) end() {
+	st.host.builtin.Processes.EndQuery(st.ctx)
+	if st.changedDatabase {
+		st.host.builtin.Processes.ConnectionReady(st.state)
+	}
+	if st.stopTimer != nil {
+		st.stopTimer()
+	}
+	st.cancel(nil)
+	st.open = nil
+}
+
+// forget drops what an earlier run of the statement has seen.
+func (st *statement) forget() { st.names, st.repeatable = newNames(), false }
+
+// failure classifies an error, and keeps it for SHOW WARNINGS.
+func (st *statement) failure(err error) error {
+	failure := Classify(stopped(st.ctx, err))
+	st.state.Warn(&sql.Warning{Level: "Error", Code: failure.Code, Message: failure.Message})
+	return failure
+}
+
+func (st *statement) warn(code sqlerr.Code, messages ...string) {
+	for _, message := range messages {
+		st.ctx.Warn(int(code), "%s", message)
+	}
+}
+
+// note reports what IF EXISTS or IF NOT EXISTS has spared the statement.
+func (st *statement) note(spared error) {
+	failure := Classify(spared)
+	st.state.Warn(&sql.Warning{Level: "Note", Code: failure.Code, Message: failure.Message})
+}
+
+func (st *statement) runText(text string, parameters []types.Value) (*Result, error) {
+	parsed, err := dialect.Parse(text, st.Mode(), parameters)
+	if showsWarnings(parsed) {
+		st.state.ClearWarningCount()
+	} else {
+		st.state.ClearWarnings()
+	}
+	// Dump files hold statements that are all comment.
+	if err != nil && dialect.IsBlank(text) && strings.Trim(text, "; \t\r\n") != "" {
+		return &Result{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return st.dispatch(parsed)
+}
+
+func showsWarnings(parsed dialect.Statement) bool {
+	if standard, ok := parsed.(*dialect.Standard); ok {
+		show, ok := standard.AST.(*ast.Show)
+		return ok && strings.EqualFold(show.Type, "warnings")
+	}
+	return false
+}
+
+func (st *statement) dispatch(parsed dialect.Statement) (*Result, error) {
+	if change := st.changeOf(parsed); change != nil {
+		return st.write(change)
+	}
+	switch parsed := parsed.(type) {
+	case *dialect.Query:
+		return st.query(parsed)
+	case *dialect.Explain:
+		return st.explain(parsed)
+	case *dialect.ShowCreate:
+		return st.showCreate(parsed)
+	case *dialect.ShowProperties:
+		return st.showProperties(parsed)
+	case *dialect.Standard:
+		return st.standard(parsed)
+	case *dialect.Use:
+		return &Result{}, st.use(parsed.Database)
+	case *dialect.Begin:
+		return &Result{}, st.begin(parsed.ReadOnly)
+	case *dialect.End:
+		return &Result{}, st.endTransaction(parsed)
+	case *dialect.Call:
+		return nil, sqlerr.New(noSuchRoutine, "PROCEDURE %s does not exist", strings.Join(parsed.Procedure, "."))
+	}
+	return st.define(parsed)
+}
+
+func (st *statement) standard(parsed *dialect.Standard) (*Result, error) {
+	switch node := parsed.AST.(type) {
+	case *ast.Show, *ast.ShowPrivileges:
+		return st.runBuiltin(node)
+	case *ast.ShowGrants:
+		return showGrants(node)
+	case *ast.Set:
+		return &Result{}, st.set(node)
+	case *ast.Kill:
+		return &Result{}, st.kill(node)
+	case *ast.Prepare:
+		return &Result{}, st.prepareNamed(node)
+	case *ast.Execute:
+		return st.executeNamed(node)
+	case *ast.Deallocate:
+		_, err := st.named(node.Name)
+		delete(st.prepared, strings.ToLower(node.Name))
+		return &Result{}, err
+	case *ast.LockTables:
+		st.warn(noEffect, "nothing is locked: Iceberg commits are optimistic, and each statement reads one snapshot")
+		return &Result{}, nil
+	case *ast.UnlockTables:
+		return &Result{}, nil
+	case *ast.Savepoint, *ast.ReleaseSavepoint:
+		return nil, unsupported("savepoints are not supported")
+	}
+	return nil, unsupported("%s is not supported", parsed.Verb)
+}
+
+func (st *statement) runBuiltin(node ast.Statement) (*Result, error) {
+	schema, rows, err := st.host.builtin.Run(st.ctx, node)
+	columns := builtinColumns(schema)
+	if err != nil || len(columns) == 0 {
+		return &Result{}, err
+	}
+	values, err := builtinValues(st.ctx, schema, rows)
+	return resultOf(columns, values), err
+}
+
+func showGrants(show *ast.ShowGrants) (*Result, error) {
+	if show.For != nil && !show.CurrentUser && show.For.Name != "root" {
+		return nil, sqlerr.New(1141, "There is no such grant defined for user '%s'", show.For.Name)
+	}
+	return textResult(textColumns("Grants for root@localhost"), []string{"GRANT ALL PRIVILEGES ON *.* TO `root`@`localhost`"}), nil
+}
+
+func (st *statement) use(database string) (err error) {
+	if builtin.IsSystemDatabase(database) {
+		database = sql.InformationSchemaDatabaseName
+	} else if database, err = st.database(st.ctx, database); err != nil {
+		return err
+	}
+	st.state.SetCurrentDatabase(database)
+	st.changedDatabase = true
+	return nil
+}
+
+func (st *statement) kill(kill *ast.Kill) error {
+	id, err := st.evaluate(kill.ConnID, types.Int64Type)
+	if err != nil {
+		return err
+	}
+	found, ok := st.host.sessions.Load(uint32(id.N.Lo))
+	if !ok || id.N != types.Wide(int64(uint32(id.N.Lo))) {
+		return sqlerr.New(unknownThread, "Unknown thread id: %s", id)
+	}
+	client := found.(Client)
+	st.host.builtin.Processes.Kill(client.ID)
+	if kill.Connection && client.Disconnect != nil {
+		client.Disconnect()
+	}
+	return nil
+}
+
+// prepare learns a statement's columns, with stand-ins for its parameters.
+func (st *statement) prepare(text string) (Prepared, error) {
+	standIns := dialect.Placeholders(text, st.Mode())
+	columns, err := st.columnsOf(text, standIns)
+	prepared := Prepared{Parameters: len(standIns), Columns: columns}
+	if err == nil || len(standIns) == 0 {
+		return prepared, err
+	}
+	switch sqlerr.Code(Classify(err).Code) {
+	case noSuchTable, unknownDatabase, noDatabaseSelected, unknownColumn, noSuchRoutine:
+		return prepared, err
+	case dialect.SyntaxError:
+		// Some clauses take a string but not NULL.
+		for i := range standIns {
+			standIns[i] = types.StringValue("")
+		}
+		if _, again := dialect.Parse(text, st.Mode(), standIns); again != nil {
+			return prepared, err
+		}
+	}
+	return prepared, nil // the stand-ins may be at fault, as in read_parquet(?)
+}
+
+func (st *statement) columnsOf(text string, parameters []types.Value) ([]planner.Column, error) {
+	parsed, err := dialect.Parse(text, st.Mode(), parameters)
+	switch parsed := parsed.(type) {
+	case *dialect.Explain:
+		return explainColumns, nil
+	case *dialect.Standard:
+		if show, ok := parsed.AST.(*ast.Show); ok {
+			schema, err := st.host.builtin.Bind(st.ctx, show)
+			return builtinColumns(schema), err
+		}
+	case *dialect.Query:
+		if len(parsed.Into) > 0 {
+			return nil, nil
+		}
+		if st.isBuiltin(parsed.Select) {
+			schema, err := st.host.builtin.Bind(st.ctx, parsed.Select)
+			return builtinColumns(schema), err
+		}
+		query, err := st.plan(parsed.Select, nil)
+		if err != nil {
+			return nil, err
+		}
+		return query.Columns(), nil
+	}
+	return nil, err
+}

@@ -1,0 +1,288 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/catalog"
+	"lakesql/exec"
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/server/internal/dialect"
+)
+
+// locationProperties are the table properties that say where files are written.
+var locationProperties = []string{"write.data.path", "write.metadata.path", "write.object-storage.path", "write.folder-storage.path", "location"}
+
+// checkLocations keeps a remote client from having files written where it may not read.
+func (st *statement) checkLocations(location string, properties map[string]string) error {
+	if !st.client.Remote {
+		return nil
+	}
+	err := st.host.options.Policy.CheckLocation(location)
+	for _, key := range locationProperties {
+		err = cmp.Or(err, st.host.options.Policy.CheckLocation(properties[key]))
+	}
+	return err
+}
+
+func (st *statement) createTable(create *dialect.CreateTable) (rows int64, err error) {
+	name, err := st.qualify(create.Name)
+	if err != nil {
+		return 0, err
+	}
+	if create.IfNotExists {
+		if _, object, err := st.findObject(create.Name); err != nil {
+			return 0, err
+		} else if object != nil {
+			return 0, st.spare(true, errTableExists(name))
+		}
+	}
+	definition, selected, err := st.definitionOf(create)
+	if err == nil {
+		err = st.checkLocations(definition.Location, definition.Properties)
+	}
+	if err != nil {
+		return 0, err
+	}
+	created, err := st.host.options.Catalog.CreateTable(st.ctx, name, definition, create.OrReplace)
+	if err == nil {
+		err = st.commitAfter(created, func(created *catalog.Transaction) error {
+			if create.Source == nil {
+				return checkWriteProperties(created)
+			}
+			result, err := st.apply(created, "", &insertion{statement: st, Insert: &dialect.Insert{Table: create.Name, Columns: selected, Source: create.Source}, isNew: true})
+			if err == nil {
+				rows = result.RowsAffected
+			}
+			return err
+		})
+	}
+	if errors.Is(err, catalog.ErrTableExists) {
+		return 0, st.spare(create.IfNotExists, errTableExists(name))
+	}
+	st.warn(noEffect, create.Warnings...)
+	return rows, err
+}
+
+// definitionOf completes a CREATE TABLE, and returns the columns that its query fills.
+func (st *statement) definitionOf(create *dialect.CreateTable) (definition catalog.Definition, selected []string, err error) {
+	definition = create.Definition
+	for i, value := range create.Defaults {
+		if definition.Columns[i].Default, err = st.defaultFor(definition.Columns[i].Column, value); err != nil {
+			return definition, nil, err
+		}
+	}
+	if create.Like != nil {
+		definition, err = st.definitionLike(*create.Like, definition)
+	} else if create.Source != nil {
+		definition.Columns, selected, err = st.columnsWithQuery(definition.Columns, create.Source)
+	}
+	if err != nil {
+		return definition, nil, err
+	}
+	names := make([]string, len(definition.Columns))
+	for i, column := range definition.Columns {
+		names[i] = column.Name
+	}
+	return definition, selected, cmp.Or(checkDistinct(selected), checkDistinct(names))
+}
+
+func (st *statement) defaultFor(column lake.Column, written ast.Expr) (*types.Value, error) {
+	value, err := st.evaluateFor(written, column)
+	if err != nil {
+		return nil, sqlerr.New(invalidDefault, "Invalid default value for '%s': %v", column.Name, err)
+	} else if value.Null {
+		return nil, nil
+	}
+	return &value, nil
+}
+
+// definitionLike returns another table's definition, without its locations, and with what stated sets.
+func (st *statement) definitionLike(like dialect.TableName, stated catalog.Definition) (catalog.Definition, error) {
+	definition, _, err := st.definition(like)
+	if err != nil {
+		return definition, err
+	}
+	definition.Properties = maps.Clone(definition.Properties)
+	for _, key := range locationProperties {
+		delete(definition.Properties, key)
+	}
+	maps.Copy(definition.Properties, stated.Properties)
+	definition.Location, definition.Comment = stated.Location, cmp.Or(stated.Comment, definition.Comment)
+	if stated.Partitions != nil {
+		definition.Partitions = stated.Partitions
+	}
+	if stated.SortOrder != nil {
+		definition.SortOrder = stated.SortOrder
+	}
+	return definition, nil
+}
+
+func (st *statement) definition(written dialect.TableName) (catalog.Definition, *catalog.Table, error) {
+	name, err := st.qualify(written)
+	if err != nil {
+		return catalog.Definition{}, nil, err
+	}
+	table, err := st.baseTable(name)
+	if err != nil {
+		return catalog.Definition{}, nil, err
+	}
+	definition, err := table.Definition()
+	return definition, table, err
+}
+
+// columnsWithQuery orders columns as MySQL does: those that are only declared, then the query's.
+func (st *statement) columnsWithQuery(declared []catalog.Column, source ast.SelectStatement) (columns []catalog.Column, selected []string, err error) {
+	query, err := st.plan(source, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, result := range query.Columns() {
+		column := catalog.Column{Column: lake.Column{Name: result.Name, Type: result.Type}}
+		if i := columnIndex(declared, result.Name); i >= 0 {
+			column = declared[i]
+			declared = slices.Delete(slices.Clone(declared), i, i+1)
+		} else if t := result.Type; t.Kind == types.Decimal {
+			column.Type = types.DecimalType(min(int(t.Precision), types.MaxWidePrecision), int(t.Scale))
+		} else if nested, ok := st.nestedSource(result.Name, source); ok && t.Kind == types.JSON {
+			column.Layout, column.Children = nested.Layout, nested.Children
+		} else if t.Kind == types.JSON {
+			st.warn(noEffect, fmt.Sprintf("column %s is stored as text; declare it as a struct, array or map to store it as one", dialect.QuoteName(result.Name)))
+		}
+		columns, selected = append(columns, column), append(selected, result.Name)
+	}
+	return append(declared, columns...), selected, nil
+}
+
+// nestedSource finds the struct, list or map that a result column, which shows it as JSON, plainly is:
+// the query reads one table, and gives that name to nothing else.
+func (st *statement) nestedSource(name string, source ast.SelectStatement) (nested lake.Column, found bool) {
+	var tables []lake.Table
+	renames := false
+	for key := range st.opened.Range {
+		switch key := key.(type) {
+		case *lake.Table:
+			tables = append(tables, *key)
+		case catalog.Name:
+			view, _ := st.view(key)
+			renames = renames || view != nil && !selectsAll(key.Database, view)
+		}
+	}
+	dialect.Walk(source, func(node any) bool {
+		switch node := node.(type) {
+		case *ast.AliasedExpr:
+			renames = renames || node.As.EqualString(name)
+		case *ast.Subquery:
+			renames = renames || len(node.Columns) > 0
+		case *ast.SetOp, *ast.With:
+			renames = true
+		}
+		return true
+	})
+	if len(tables) != 1 || renames {
+		return nested, false
+	}
+	i := slices.IndexFunc(tables[0].Columns(), func(column lake.Column) bool { return strings.EqualFold(column.Name, name) && len(column.Children) > 0 })
+	if i < 0 {
+		return nested, false
+	}
+	return tables[0].Columns()[i], true
+}
+
+// selectsAll reports whether a view is SELECT * of a table or of files.
+func selectsAll(database string, view *catalog.View) bool {
+	create, _, err := parseView(database, view)
+	if err != nil || create.Columns != nil {
+		return false
+	}
+	plain := true
+	dialect.Walk(create.Select, func(node any) bool {
+		switch node := node.(type) {
+		case *ast.AliasedExpr:
+			plain = plain && node.As.IsEmpty()
+		case *ast.Subquery, *ast.SetOp:
+			plain = false
+		}
+		return plain
+	})
+	return plain
+}
+
+func columnIndex(columns []catalog.Column, name string) int {
+	if i := slices.IndexFunc(columns, func(column catalog.Column) bool { return column.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(columns, func(column catalog.Column) bool { return strings.EqualFold(column.Name, name) })
+}
+
+func (st *statement) alterTable(alter *dialect.AlterTable) error {
+	_, table, err := st.definition(alter.Name)
+	if err != nil {
+		return err
+	}
+	st.warn(noEffect, alter.Warnings...)
+	if len(alter.Changes) == 0 {
+		return nil
+	}
+	own, err := table.Begin()
+	if err != nil {
+		return err
+	}
+	return st.commitAfter(own, func(own *catalog.Transaction) error {
+		// Clauses go one by one, since a default takes the type that those before it have left.
+		for i, change := range alter.Changes {
+			change, err := st.completeAlteration(own.Table(), change, alter.Defaults[i])
+			if err == nil {
+				err = own.Alter(st.ctx, change)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if slices.ContainsFunc(alter.Changes, func(change catalog.Alteration) bool { _, ok := change.(catalog.SetProperties); return ok }) {
+			return checkWriteProperties(own)
+		}
+		return nil
+	})
+}
+
+// checkWriteProperties refuses now what would fail the table's first INSERT.
+func checkWriteProperties(transaction *catalog.Transaction) error {
+	spec, err := transaction.WriteSpec()
+	if err != nil {
+		return err
+	}
+	return exec.CheckWriteSpec(spec)
+}
+
+func (st *statement) completeAlteration(table *catalog.Table, change catalog.Alteration, defaultValue ast.Expr) (_ catalog.Alteration, err error) {
+	switch change := change.(type) {
+	case catalog.SetProperties:
+		return change, st.checkLocations("", change.Properties)
+	case catalog.AddColumn:
+		if defaultValue != nil {
+			change.Column.Default, err = st.defaultFor(change.Column.Column, defaultValue)
+		}
+		return change, err
+	case catalog.SetDefault:
+		definition, err := table.Definition()
+		if err != nil || defaultValue == nil {
+			return change, err
+		}
+		i := columnIndex(definition.Columns, change.Column)
+		if i < 0 {
+			return change, errNoColumn(change.Column, dialect.TableName(table.Name()))
+		}
+		change.Default, err = st.defaultFor(definition.Columns[i].Column, defaultValue)
+		return change, err
+	}
+	return change, nil
+}

@@ -1,0 +1,120 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"lakesql/catalog"
+	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/dialect"
+)
+
+// transaction is a session's open transaction. Iceberg commits one table at a
+// time, so it stages the changes of one table, and refuses those of a second.
+type transaction struct {
+	begun    bool
+	readOnly bool
+	// defined is set once CREATE, ALTER, DROP or RENAME has run, which no rollback undoes.
+	defined bool
+	staged  *catalog.Transaction
+}
+
+// commit ends the transaction, whatever its result.
+func (t *transaction) commit(ctx context.Context) error {
+	staged := t.staged
+	*t = transaction{}
+	if staged == nil {
+		return nil
+	}
+	err := staged.Commit(ctx)
+	if errors.Is(err, catalog.ErrConflict) {
+		return fmt.Errorf("the transaction was rolled back, try restarting it: %w", err)
+	}
+	return err
+}
+
+func (t *transaction) rollback(ctx context.Context) {
+	if t.staged != nil {
+		t.staged.Rollback(context.WithoutCancel(ctx))
+	}
+	*t = transaction{}
+}
+
+// InTransaction reports whether a transaction is open.
+func (s *Session) InTransaction() bool { return s.transaction.begun || s.HasStagedWrites() }
+
+// HasStagedWrites reports whether changes wait for COMMIT.
+func (s *Session) HasStagedWrites() bool { return s.transaction.staged != nil }
+
+// stagesWrites reports whether changes wait for COMMIT from now on.
+func (s *Session) stagesWrites() bool { return s.transaction.begun || !s.Autocommit() }
+
+// begin commits the open transaction first, as MySQL does.
+func (st *statement) begin(readOnly bool) error {
+	if err := st.transaction.commit(st.ctx); err != nil {
+		return err
+	}
+	st.transaction = transaction{begun: true, readOnly: readOnly}
+	return nil
+}
+
+func (st *statement) endTransaction(end *dialect.End) (err error) {
+	readOnly := st.transaction.readOnly
+	if end.Commit {
+		err = st.transaction.commit(st.ctx)
+	} else {
+		if st.transaction.defined {
+			st.warn(notRolledBack, "CREATE, ALTER, DROP and RENAME take effect at once, and were not rolled back")
+		}
+		st.transaction.rollback(st.ctx)
+	}
+	if err != nil || !end.Chain {
+		return err
+	}
+	return st.begin(readOnly)
+}
+
+func (st *statement) checkWritable() error {
+	if st.transaction.readOnly || st.isOn("transaction_read_only") || st.isOn("tx_read_only") {
+		return sqlerr.New(readOnlyTransaction, "Cannot execute statement in a READ ONLY transaction.")
+	}
+	if st.isOn("read_only") {
+		return sqlerr.New(turnedOff, "The server is running with the read_only option so it cannot execute this statement")
+	}
+	return nil
+}
+
+// inTransaction runs work in the session's transaction on a table, or else in one of its own, which it commits.
+func (st *statement) inTransaction(table *catalog.Table, work func(*catalog.Transaction) error) error {
+	if staged := st.transaction.staged; staged != nil {
+		if other := staged.Table().Name(); other != table.Name() {
+			return sqlerr.New(notInTransaction, "a transaction can change one table, and this one has changed %s: COMMIT or ROLLBACK before changing %s", other, table.Name())
+		}
+		return work(staged)
+	}
+	own, err := table.Begin()
+	if err != nil {
+		return err
+	}
+	if !st.stagesWrites() {
+		return st.commitAfter(own, work)
+	}
+	defer func() {
+		if st.transaction.staged == nil {
+			own.Rollback(context.WithoutCancel(st.ctx))
+		}
+	}()
+	if err = work(own); err == nil {
+		st.transaction.staged = own
+	}
+	return err
+}
+
+func (st *statement) commitAfter(own *catalog.Transaction, work func(*catalog.Transaction) error) error {
+	defer own.Rollback(context.WithoutCancel(st.ctx))
+	if err := work(own); err != nil {
+		return err
+	}
+	return own.Commit(st.ctx)
+}

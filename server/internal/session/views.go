@@ -1,0 +1,141 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"lakesql/catalog"
+	"lakesql/internal/sqlerr"
+	"lakesql/planner"
+	"lakesql/server/internal/dialect"
+)
+
+// A view is stored as its CREATE VIEW. If it was made while another database
+// was current, and has names that depend on that, a USE of it comes first.
+
+func viewText(name string, create *dialect.CreateView) string {
+	text := "CREATE VIEW " + dialect.QuoteName(name)
+	if create.Columns != nil {
+		text += " (" + quotedNames(create.Columns) + ")"
+	}
+	return text + " AS " + create.Text
+}
+
+func quotedNames(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = dialect.QuoteName(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+func storedView(name catalog.Name, create *dialect.CreateView, namesDatabase string) catalog.View {
+	view := catalog.View{Name: name.Table, Query: create.Text, Statement: viewText(name.Table, create)}
+	isBare := func(table dialect.TableName) bool { return table.Database == "" }
+	if namesDatabase != name.Database && slices.ContainsFunc(namedTables(create.Select), isBare) {
+		view.Statement = "USE " + dialect.QuoteName(namesDatabase) + "; " + view.Statement
+	}
+	return view
+}
+
+// parseView returns a stored view's definition, and the database in which its names resolve.
+func parseView(database string, view *catalog.View) (*dialect.CreateView, string, error) {
+	for text, rest := "", view.Statement; rest != ""; {
+		text, rest = dialect.Split(rest, dialect.Mode{})
+		parsed, err := dialect.Parse(text, dialect.Mode{}, nil)
+		if err != nil {
+			return nil, "", fmt.Errorf("view %s: %w", view.Name, err)
+		}
+		switch parsed := parsed.(type) {
+		case *dialect.Use:
+			database = parsed.Database
+		case *dialect.CreateView:
+			return parsed, database, nil
+		}
+	}
+	return nil, "", fmt.Errorf("view %s: its stored definition holds no CREATE VIEW", view.Name)
+}
+
+func viewRelation(database string, view *catalog.View) (planner.Relation, error) {
+	create, database, err := parseView(database, view)
+	if err != nil {
+		return planner.Relation{}, err
+	}
+	return planner.Relation{View: create.Select, ViewDatabase: database, ViewColumns: create.Columns}, nil
+}
+
+func (st *statement) createView(create *dialect.CreateView) error {
+	name, err := st.qualify(create.Name)
+	if err != nil {
+		return err
+	}
+	old, err := st.view(name)
+	switch {
+	case err != nil:
+		return err
+	case old == nil && create.IsAlter:
+		return errNoTable(name)
+	case old != nil && create.IfNotExists:
+		st.note(errTableExists(name))
+		return nil
+	}
+	namesDatabase := st.state.GetCurrentDatabase()
+	if namesDatabase == "" {
+		namesDatabase = name.Database
+		st.state.SetCurrentDatabase(namesDatabase)
+		defer st.state.SetCurrentDatabase("")
+	}
+	view := storedView(name, create, namesDatabase)
+	if err := st.checkView(create); err != nil {
+		return err
+	}
+	if old != nil && create.OrReplace && st.hasOpened(catalog.Name{Database: name.Database, Table: old.Name}) {
+		return sqlerr.New(recursiveView, "'%s' contains view recursion", name)
+	}
+	st.warn(noEffect, create.Warnings...)
+	err = st.host.options.Catalog.CreateView(st.ctx, name.Database, view, create.OrReplace)
+	if errors.Is(err, catalog.ErrTableExists) {
+		return errTableExists(name)
+	}
+	return err
+}
+
+func (st *statement) checkView(create *dialect.CreateView) error {
+	query, err := st.plan(create.Select, nil)
+	if err != nil {
+		return err
+	}
+	names := create.Columns
+	if names == nil {
+		for _, column := range query.Columns() {
+			names = append(names, column.Name)
+		}
+	} else if len(names) != len(query.Columns()) {
+		return sqlerr.New(viewColumnsDiffer, "the view names %d columns, and its query has %d", len(names), len(query.Columns()))
+	}
+	return checkDistinct(names)
+}
+
+func checkDistinct(columns []string) error {
+	seen := map[string]bool{}
+	for _, name := range columns {
+		if seen[strings.ToLower(name)] {
+			return sqlerr.New(duplicateColumn, "Duplicate column name '%s'", name)
+		}
+		seen[strings.ToLower(name)] = true
+	}
+	return nil
+}
+
+func (st *statement) renameView(from, to catalog.Name, view *catalog.View) error {
+	create, namesDatabase, err := parseView(from.Database, view)
+	if err != nil {
+		return err
+	}
+	if err := st.host.options.Catalog.CreateView(st.ctx, to.Database, storedView(to, create, namesDatabase), false); err != nil {
+		return err
+	}
+	return st.host.options.Catalog.DropView(st.ctx, from)
+}

@@ -1,0 +1,148 @@
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"slices"
+
+	"lakesql/server/internal/session"
+)
+
+const (
+	headerBytes     = 4
+	maxPayloadBytes = 1<<24 - 1
+	// sendBytes is how much gathers before a write: system calls then cost
+	// little, and the buffer still fits the second cache level.
+	sendBytes = 128 << 10
+)
+
+var errPacketTooLarge = &session.Error{Code: 1153, State: "08S01", Message: "Got a packet bigger than 'max_allowed_packet' bytes"}
+
+// packets frames payloads on a socket. The first failed write sticks.
+type packets struct {
+	socket   net.Conn
+	reader   *bufio.Reader
+	sequence uint8
+	out      []byte
+	broken   error
+}
+
+// read returns the next payload, joined if it came in parts.
+func (p *packets) read() ([]byte, error) {
+	var payload []byte
+	for {
+		var header [headerBytes]byte
+		if _, err := io.ReadFull(p.reader, header[:]); err != nil {
+			return nil, err
+		}
+		length := int(binary.LittleEndian.Uint32(header[:]) & maxPayloadBytes)
+		p.sequence = header[3] + 1
+		start := len(payload)
+		if start+length > session.MaxPacketBytes {
+			return nil, errPacketTooLarge
+		}
+		payload = slices.Grow(payload, length)[:start+length]
+		if _, err := io.ReadFull(p.reader, payload[start:]); err != nil {
+			return nil, err
+		}
+		if length < maxPayloadBytes {
+			return payload, nil
+		}
+	}
+}
+
+// begin returns the send buffer with room for a header. Append a payload, and pass it to end.
+func (p *packets) begin() []byte { return append(p.out, 0, 0, 0, 0) }
+
+func (p *packets) end(out []byte) {
+	start := len(p.out)
+	if length := len(out) - start - headerBytes; length < maxPayloadBytes {
+		binary.LittleEndian.PutUint32(out[start:], p.header(length))
+		p.out = out
+	} else {
+		p.split(slices.Clone(out[start+headerBytes:]))
+	}
+	if len(p.out) >= sendBytes {
+		p.flush()
+	}
+}
+
+// split sends a long payload as full packets and a last, shorter one.
+func (p *packets) split(payload []byte) {
+	for length := maxPayloadBytes; length == maxPayloadBytes; payload = payload[length:] {
+		length = min(len(payload), maxPayloadBytes)
+		p.out = append(binary.LittleEndian.AppendUint32(p.out, p.header(length)), payload[:length]...)
+	}
+}
+
+func (p *packets) header(length int) uint32 {
+	p.sequence++
+	return uint32(length) | uint32(p.sequence-1)<<24
+}
+
+func (p *packets) flush() {
+	if p.broken == nil && len(p.out) > 0 {
+		_, p.broken = p.socket.Write(p.out)
+	}
+	p.out = p.out[:0]
+	if cap(p.out) > 4*sendBytes {
+		p.out = nil
+	}
+}
+
+func appendLength(out []byte, n uint64) []byte {
+	switch {
+	case n < 251:
+		return append(out, byte(n))
+	case n < 1<<16:
+		return binary.LittleEndian.AppendUint16(append(out, 0xfc), uint16(n))
+	case n < 1<<24:
+		return append(out, 0xfd, byte(n), byte(n>>8), byte(n>>16))
+	}
+	return binary.LittleEndian.AppendUint64(append(out, 0xfe), n)
+}
+
+func appendText[T string | []byte](out []byte, text T) []byte {
+	return append(appendLength(out, uint64(len(text))), text...)
+}
+
+var errMalformed = errors.New("malformed packet")
+
+// fields reads a payload. Past its end it gives zeros, and sets err.
+type fields struct {
+	rest []byte
+	err  error
+}
+
+func (f *fields) bytes(n uint64) []byte {
+	if n > uint64(len(f.rest)) {
+		f.rest, f.err = nil, errMalformed
+		return nil
+	}
+	taken := f.rest[:n]
+	f.rest = f.rest[n:]
+	return taken
+}
+
+// number reads a little-endian integer of up to eight bytes.
+func (f *fields) number(size uint64) uint64 {
+	var padded [8]byte
+	copy(padded[:], f.bytes(size))
+	return binary.LittleEndian.Uint64(padded[:])
+}
+
+func (f *fields) text() []byte {
+	length := f.number(1)
+	switch length {
+	case 0xfc:
+		length = f.number(2)
+	case 0xfd:
+		length = f.number(3)
+	case 0xfe:
+		length = f.number(8)
+	}
+	return f.bytes(length)
+}

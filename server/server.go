@@ -1,0 +1,129 @@
+// Package server embeds lakesql in a Go program. Open an Engine, then run SQL
+// in a Session and read Arrow batches, or Listen for MySQL clients, or both.
+//
+// Sessions made in process may read every file that the process may. SQL that
+// arrives through a Listener reads local files only under Config.AllowPaths.
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+
+	"lakesql/catalog"
+	"lakesql/internal/memory"
+	"lakesql/planner"
+	"lakesql/server/internal/session"
+	"lakesql/server/internal/wire"
+	"lakesql/storage"
+)
+
+// Error is what every failed statement returns: a message, MySQL's error number, and the SQLSTATE.
+type Error = session.Error
+
+// Rules lists the optimizations that Config.DisabledRules can name.
+func Rules() []string { return planner.Rules() }
+
+// Engine is a catalog, a store and the workers that run queries on them. It is safe for concurrent use.
+type Engine struct {
+	config  Config
+	store   *storage.Client
+	catalog *catalog.Catalog
+	host    *session.Host
+
+	mu        sync.Mutex
+	closed    bool
+	listeners []*Listener
+}
+
+// Open returns an engine, which the caller must close.
+func Open(ctx context.Context, config Config) (*Engine, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{config: config}
+	if e.store, err = storage.New(storage.Options{IO: config.IO}); err != nil {
+		return nil, err
+	}
+	if err := e.start(ctx); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func (e *Engine) start(ctx context.Context) error {
+	policy, err := e.config.policy()
+	if err != nil {
+		return err
+	}
+	if e.catalog, err = catalog.Open(ctx, e.store, e.config.catalogs()); err != nil {
+		return err
+	}
+	e.host, err = session.NewHost(session.Options{
+		Store: e.store, Catalog: e.catalog, Budget: memory.NewBudget(e.config.MemoryLimitBytes), Policy: policy,
+		SpillDir: e.config.SpillDir, Workers: e.config.Workers, BatchRows: e.config.BatchRows, DisabledRules: e.config.DisabledRules,
+	})
+	return err
+}
+
+// Config returns the engine's configuration, with its defaults filled in.
+func (e *Engine) Config() Config { return e.config }
+
+// Close drops all clients, stops their statements and rolls back what they
+// haven't committed. Sessions made with NewSession should be closed first.
+func (e *Engine) Close() (err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil
+	}
+	e.closed = true
+	for _, listener := range e.listeners {
+		listener.Close()
+	}
+	if e.host != nil {
+		err = e.host.Close()
+	}
+	if e.catalog != nil {
+		err = errors.Join(err, e.catalog.Close())
+	}
+	return errors.Join(err, e.store.Close())
+}
+
+// Listener serves MySQL clients in the background.
+type Listener struct{ inner *wire.Listener }
+
+// Listen serves clients on a loopback address, such as 127.0.0.1:3306, or
+// 127.0.0.1:0 for any free port. The one account is root, without a password.
+func (e *Engine) Listen(address string) (*Listener, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil, errors.New("the engine is closed")
+	}
+	inner, err := wire.Listen(e.host, address)
+	if err != nil {
+		return nil, err
+	}
+	listener := &Listener{inner}
+	e.listeners = append(e.listeners, listener)
+	return listener, nil
+}
+
+// Addr returns the address that clients connect to.
+func (l *Listener) Addr() net.Addr { return l.inner.Addr() }
+
+// Close drops the listener's clients, and waits for their statements to stop. Engine.Close calls it too.
+func (l *Listener) Close() { l.inner.Close() }
+
+// NewSession returns a session in this process, which the caller must close.
+func (e *Engine) NewSession() *Session {
+	return &Session{e.host.NewSession(session.Client{
+		ID: e.host.NewSessionID(), User: "root", Address: "localhost",
+		OpenFile: func(name string) (io.ReadCloser, error) { return os.Open(name) },
+	})}
+}
