@@ -59,7 +59,7 @@ func nullSafeTest(want bool) test {
 	equal := newTest(&plan.Expr{Op: plan.OpEqual}, true)
 	var same []bool
 	return func(out []int32, args []*vector.Vector) []int32 {
-		same = sized(same, args[0].Len)
+		same = vector.Sized(same, args[0].Len)
 		for i := range same {
 			same[i] = args[0].IsNull(i) && args[1].IsNull(i)
 		}
@@ -77,7 +77,7 @@ type testSelector struct {
 }
 
 func (t *testSelector) choose(b *vector.Batch, rows selection) []int32 {
-	t.out = sized(t.out, len(rows))
+	t.out = vector.Sized(t.out, len(rows))
 	return translate(t.out, t.test(t.out, t.operands.eval(b, rows)), rows)
 }
 
@@ -101,7 +101,7 @@ func (t *testValue) eval(b *vector.Batch, rows selection) *vector.Vector {
 			t.out.MergeNulls(arg)
 		}
 	}
-	t.positions = sized(t.positions, len(rows))
+	t.positions = vector.Sized(t.positions, len(rows))
 	for _, i := range t.test(t.positions, args) {
 		if t.out.I64[i] = 1; t.out.HasNulls() {
 			t.out.Valid.Set(int(i))

@@ -49,7 +49,7 @@ func (d *dictionary) batchOf(v *vector.Vector) (*vector.Batch, selection) {
 func (d *dictionary) lookUp(v *vector.Vector) (codes []uint32, fresh []int32) {
 	if v.Dict != d.current {
 		d.current, d.unseen = v.Dict, v.Dict.Len
-		d.results = sized(d.results, v.Dict.Len+1)
+		d.results = vector.Sized(d.results, v.Dict.Len+1)
 		clear(d.results)
 	}
 	codes, nullCode := v.Codes[:v.Len], uint32(v.Dict.Len)
@@ -92,7 +92,7 @@ type dictionarySelector struct {
 
 func (d *dictionarySelector) choose(b *vector.Batch, rows selection) []int32 {
 	v := d.column.eval(b, rows)
-	d.out = sized(d.out, len(rows))
+	d.out = vector.Sized(d.out, len(rows))
 	if v.Encoding != vector.Dictionary {
 		return translate(d.out, d.inner.choose(d.batchOf(v)), rows)
 	}
@@ -146,7 +146,7 @@ func (d *dictionaryValue) eval(b *vector.Batch, rows selection) *vector.Vector {
 		}
 		d.memo.Append(d.inner.eval(d.batchOf(&d.sample)))
 	}
-	d.order = sized(d.order, len(codes))
+	d.order = vector.Sized(d.order, len(codes))
 	for i, code := range codes {
 		d.order[i] = d.results[code] - 1
 	}

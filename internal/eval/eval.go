@@ -245,6 +245,3 @@ func (c *call) eval(b *vector.Batch, rows selection) *vector.Vector {
 	c.kernel(&c.out, args, c.warn)
 	return &c.out
 }
-
-// sized returns buffer with length n and dirty content.
-func sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }

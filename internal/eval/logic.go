@@ -41,7 +41,7 @@ func (a *anyOf) choose(b *vector.Batch, rows selection) []int32 {
 			return rows
 		}
 	}
-	a.passed = without(sized(a.passed, len(rows)), rows, a.open)
+	a.passed = without(vector.Sized(a.passed, len(rows)), rows, a.open)
 	return a.passed
 }
 
@@ -102,12 +102,8 @@ type merger struct {
 }
 
 func (m *merger) begin(b *vector.Batch) {
-	physical := m.resultType.Physical()
-	if physical == types.I128 {
-		physical = types.I64 // Append widens it if it must
-	}
-	m.parts.ResetAs(m.resultType, physical, 0)
-	m.sourceOf = sized(m.sourceOf, b.Len)
+	m.parts.ResetEmpty(m.resultType)
+	m.sourceOf = vector.Sized(m.sourceOf, b.Len)
 }
 
 func (m *merger) add(part *vector.Vector, rows []int32) {
@@ -128,7 +124,7 @@ func (m *merger) add(part *vector.Vector, rows []int32) {
 func (m *merger) finish(rows selection) *vector.Vector {
 	order := m.sourceOf
 	if len(rows) < len(order) {
-		m.order = sized(m.order, len(rows))
+		m.order = vector.Sized(m.order, len(rows))
 		for i, row := range rows {
 			m.order[i] = m.sourceOf[row]
 		}

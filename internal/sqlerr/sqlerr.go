@@ -28,6 +28,7 @@ const (
 	NotSupported       Code = 1235
 	OperandColumns     Code = 1241
 	SubqueryRows       Code = 1242
+	GroupConcatCut     Code = 1260
 	ColumnOutOfRange   Code = 1264
 	DataTruncated      Code = 1265
 	TruncatedValue     Code = 1292

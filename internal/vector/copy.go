@@ -147,7 +147,7 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) { v.appendRows(src, 0, ro
 
 func (v *Vector) appendRows(src *Vector, base int, rows []int32) {
 	if v.Physical == types.I64 && src.Physical == types.I128 {
-		v.widen()
+		v.Widen()
 	}
 	at := v.Len
 	v.resize(at + len(rows))
@@ -198,11 +198,51 @@ func (v *Vector) copyStrings(out []View, src *Vector, base int, rows []int32) {
 	}
 }
 
-// widen moves a flat vector's values from I64 to I128.
-func (v *Vector) widen() {
+// Widen moves a flat vector's values from I64 to I128.
+func (v *Vector) Widen() {
 	v.I128 = memory.Resize(v.Memory, v.I128[:0], v.Len)
 	for i, n := range v.I64 {
 		v.I128[i] = types.Wide(n)
 	}
 	v.Physical, v.I64 = types.I128, v.I64[:0]
+}
+
+// ResetEmpty makes v flat and without rows, ready for Append. A 128-bit type
+// starts in I64, and Append widens it if it must.
+func (v *Vector) ResetEmpty(t types.Type) {
+	physical := t.Physical()
+	if physical == types.I128 {
+		physical = types.I64
+	}
+	v.reset(t, physical, Flat)
+}
+
+// Reserve makes room in a flat vector for n rows in all.
+func (v *Vector) Reserve(n int) {
+	if rows := v.Len; n > rows {
+		v.resize(n)
+		v.resize(rows)
+	}
+}
+
+// Extend adds rows of zero, or of NULL, until a flat vector has n.
+func (v *Vector) Extend(n int, null bool) {
+	from := v.Len
+	if n <= from {
+		return
+	}
+	v.resize(n)
+	switch v.Physical {
+	case types.I64:
+		clear(v.I64[from:])
+	case types.I128:
+		clear(v.I128[from:])
+	case types.F64:
+		clear(v.F64[from:])
+	case types.Bytes:
+		clear(v.Views[from:])
+	}
+	for row := from; null && row < n; row++ {
+		v.SetNull(row)
+	}
 }

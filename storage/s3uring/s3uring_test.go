@@ -9,6 +9,9 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -281,4 +284,35 @@ func TestExpiredCredentialsAreRefreshed(t *testing.T) {
 func TestUnknownModeIsRefused(t *testing.T) {
 	_, err := s3uring.New(s3uring.Options{Mode: "epoll"})
 	require.ErrorContains(t, err, `unknown I/O mode "epoll"`)
+}
+
+func TestRecordsThatFollowTheHandshakeAreKept(t *testing.T) {
+	eachMode(t, func(f *fixture) {
+		f.data = []byte("hello")
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(f.data) }))
+		// The ticket comes with the server's Finished, and is more than crypto/tls reads ahead.
+		server.TLS = &tls.Config{WrapSession: func(tls.ConnectionState, *tls.SessionState) ([]byte, error) {
+			return make([]byte, 30_000), nil
+		}}
+		server.StartTLS()
+		defer server.Close()
+		f.configure(func(o *s3uring.Options) { o.TLS = server.Client().Transport.(*http.Transport).TLSClientConfig })
+		f.bucket = &s3uring.Bucket{Name: "lake", URL: server.URL}
+		require.Equal(f, 1, f.requireRange(0, 5).Requests)
+	})
+}
+
+// The kernel ties an operation to the thread that submitted it.
+func TestDownloadOutlivesTheThreadThatStartedIt(t *testing.T) {
+	eachTransport(t, func(f *fixture) {
+		f.requireRange(0, 1)
+		f.failAlways(s3test.Fault{Stall: 30 * time.Millisecond})
+		request, ended := f.request(0, 100_000), make(chan error, 1)
+		go func() {
+			runtime.LockOSThread() // so the thread ends with this goroutine
+			f.downloader.Start(f.Context(), request, func(_ s3uring.Result, err error) { ended <- err })
+		}()
+		require.NoError(f, <-ended)
+		require.True(f, bytes.Equal(f.data[:100_000], request.Into))
+	})
 }

@@ -10,8 +10,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/twmb/murmur3"
-
 	"lakesql/internal/lake"
 	"lakesql/internal/types"
 )
@@ -123,15 +121,6 @@ func ResultType(t lake.Transform, source Type) Type {
 		return Type{Kind: Date}
 	}
 	return Type{Kind: Int}
-}
-
-// BucketOf returns the bucket of a value, or ok false where it has none.
-func BucketOf(source Type, value types.Value, buckets int) (bucket int64, ok bool) {
-	raw, ok := source.Encode(value)
-	if source.Kind == Int || source.Kind == Date || source.IsNanos() {
-		raw = EncodeInteger(value.N.Int64()) // hashed as a long, and as microseconds
-	}
-	return int64(murmur3.StringSum32(raw)&math.MaxInt32) % int64(buckets), ok
 }
 
 // SourceBounds returns what bounds on a transform's results say of its source.

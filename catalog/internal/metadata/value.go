@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"lakesql/internal/transform"
 	"lakesql/internal/types"
 )
 
@@ -98,10 +99,4 @@ func (t Type) Encode(value types.Value) (raw string, ok bool) {
 func EncodeInteger(n int64) string { return string(binary.LittleEndian.AppendUint64(nil, uint64(n))) }
 
 // EncodeUnscaled returns the fewest big-endian bytes that hold n with its sign.
-func EncodeUnscaled(n types.Int128) string {
-	raw := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(n.Hi)), n.Lo)
-	for len(raw) > 1 && raw[0] == byte(int8(raw[1])>>7) {
-		raw = raw[1:]
-	}
-	return string(raw)
-}
+func EncodeUnscaled(n types.Int128) string { return string(transform.AppendDecimal(nil, n)) }

@@ -1,0 +1,205 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strconv"
+
+	"lakesql/catalog/internal/manifest"
+	"lakesql/catalog/internal/metadata"
+	"lakesql/catalog/internal/snapshot"
+	"lakesql/internal/types"
+)
+
+// speller writes stored values as JSON, by the types that the table gives them.
+type speller struct {
+	table          *metadata.Table
+	fieldTypes     map[int]metadata.Type
+	partitionTypes map[int32][]metadata.Type
+}
+
+func newSpeller(table *metadata.Table) speller {
+	s := speller{table, map[int]metadata.Type{}, map[int32][]metadata.Type{}}
+	for _, schema := range append(slices.Clone(table.Schemas), table.Schema()) {
+		metadata.Walk(schema.Fields, func(f metadata.Field) { s.fieldTypes[f.ID] = f.Type })
+	}
+	s.fieldTypes[manifest.DeletePathFieldID] = metadata.Type{Kind: metadata.String}
+	s.fieldTypes[manifest.DeletePositionFieldID] = metadata.Type{Kind: metadata.Long}
+	for _, spec := range table.Specs {
+		s.partitionTypes[int32(spec.ID)] = table.PartitionTypes(spec)
+	}
+	return s
+}
+
+func valueJSON(t metadata.Type, raw string, present bool) string {
+	value, ok := t.Decode(raw)
+	switch {
+	case !present || !ok:
+		return "null"
+	case value.Type.IsNumeric() && !math.IsNaN(value.F) && !math.IsInf(value.F, 0):
+		return t.Text(value)
+	case value.Type.IsTemporal():
+		return quote(value.String())
+	}
+	return quote(t.Text(value))
+}
+
+func (s speller) partition(key snapshot.PartitionKey) string {
+	var fields members
+	for i, t := range s.partitionTypes[key.SpecID] {
+		raw, present := key.Partition.Field(i)
+		fields.add(s.table.SpecByID(int(key.SpecID)).Fields[i].Name, valueJSON(t, raw, present))
+	}
+	return fields.json()
+}
+
+// metrics returns the six maps by field id, with readable bounds.
+func (s speller) metrics(metrics manifest.Metrics) row {
+	var maps [6]members
+	for c := range metrics.All() {
+		id := strconv.Itoa(c.FieldID)
+		for i, count := range []int64{c.SizeBytes, c.Values, c.Nulls, c.NaNs} {
+			if count != manifest.Unknown {
+				maps[i].add(id, strconv.FormatInt(count, 10))
+			}
+		}
+		if c.HasLower {
+			maps[4].add(id, valueJSON(s.fieldTypes[c.FieldID], c.Lower, true))
+		}
+		if c.HasUpper {
+			maps[5].add(id, valueJSON(s.fieldTypes[c.FieldID], c.Upper, true))
+		}
+	}
+	return row{maps[0].json(), maps[1].json(), maps[2].json(), maps[3].json(), maps[4].json(), maps[5].json()}
+}
+
+func manifests(ctx context.Context, source Source) (rows []row, err error) {
+	list, err := source.Store.List(ctx, source.Snapshot)
+	speller := newSpeller(source.Metadata)
+	for _, m := range list {
+		var summaries []string
+		for i, t := range speller.partitionTypes[m.SpecID] {
+			if i < len(m.Partitions) {
+				summaries = append(summaries, summaryJSON(t, m.Partitions[i]))
+			}
+		}
+		data, deletes := m.Files, [3]int64{}
+		if m.Content != manifest.Data {
+			data, deletes = deletes, data
+		}
+		rows = append(rows, row{
+			int64(m.Content), m.Path, m.SizeBytes, int64(m.SpecID), m.SnapshotID,
+			data[manifest.Added], data[manifest.Existing], data[manifest.Deleted],
+			deletes[manifest.Added], deletes[manifest.Existing], deletes[manifest.Deleted], jsonArray(summaries),
+		})
+	}
+	return rows, err
+}
+
+func summaryJSON(t metadata.Type, summary manifest.FieldSummary) string {
+	containsNaN, lower, upper := "null", "null", "null"
+	if summary.ContainsNaN != nil {
+		containsNaN = strconv.FormatBool(*summary.ContainsNaN)
+	}
+	if summary.Lower != nil && summary.Upper != nil {
+		lower, upper = valueJSON(t, *summary.Lower, true), valueJSON(t, *summary.Upper, true)
+	}
+	var fields members
+	fields.add("contains_null", strconv.FormatBool(summary.ContainsNull))
+	fields.add("contains_nan", containsNaN)
+	fields.add("lower_bound", lower)
+	fields.add("upper_bound", upper)
+	return fields.json()
+}
+
+func liveEntries(ctx context.Context, source Source) ([]manifest.Entry, error) {
+	list, err := source.Store.List(ctx, source.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return source.Store.Live(ctx, list)
+}
+
+func files(ctx context.Context, source Source) (rows []row, err error) {
+	entries, err := liveEntries(ctx, source)
+	speller := newSpeller(source.Metadata)
+	for _, e := range entries {
+		var sortOrderID, offset, length any
+		if e.SortOrderID != nil {
+			sortOrderID = int64(*e.SortOrderID)
+		}
+		if e.IsVector() {
+			offset, length = e.Offset, e.Length
+		}
+		rows = append(rows, slices.Concat(
+			row{int64(e.Content), e.Path, e.Format, int64(e.SpecID), speller.partition(snapshot.PartitionOf(e.File)), e.Rows, e.SizeBytes},
+			speller.metrics(e.Metrics),
+			row{
+				nullIf(jsonArray(e.SplitOffsets), "[]"), nullIf(jsonArray(e.EqualityIDs), "[]"), sortOrderID,
+				nullIf(e.FirstRowID, manifest.Unknown), nullIf(e.ReferencedPath, ""), offset, length, e.SequenceNumber,
+			}))
+	}
+	return rows, err
+}
+
+// partitionTotals counts a partition's files and rows by manifest.Content.
+type partitionTotals struct {
+	snapshot.PartitionKey
+	files, rows [3]int64
+	dataBytes   int64
+	newest      *metadata.Snapshot
+}
+
+func partitions(ctx context.Context, source Source) (rows []row, err error) {
+	entries, err := liveEntries(ctx, source)
+	snapshots := map[int64]*metadata.Snapshot{}
+	for _, s := range source.Metadata.Snapshots {
+		snapshots[s.ID] = s
+	}
+	var all []*partitionTotals
+	byKey := map[snapshot.PartitionKey]*partitionTotals{}
+	for _, e := range entries {
+		key := snapshot.PartitionOf(e.File)
+		totals := byKey[key]
+		if totals == nil {
+			totals = &partitionTotals{PartitionKey: key}
+			all, byKey[key] = append(all, totals), totals
+		}
+		totals.files[e.Content]++
+		totals.rows[e.Content] += e.Rows
+		if e.Content == manifest.Data {
+			totals.dataBytes += e.SizeBytes
+		}
+		if s := snapshots[e.SnapshotID]; s != nil && (totals.newest == nil || s.TimestampMillis > totals.newest.TimestampMillis) {
+			totals.newest = s
+		}
+	}
+	speller := newSpeller(source.Metadata)
+	slices.SortFunc(all, func(a, b *partitionTotals) int { return speller.compare(a.PartitionKey, b.PartitionKey) })
+	for _, p := range all {
+		var updatedAt, updatedBy any
+		if p.newest != nil {
+			updatedAt, updatedBy = p.newest.TimestampMillis, p.newest.ID
+		}
+		rows = append(rows, row{
+			speller.partition(p.PartitionKey), int64(p.SpecID), p.rows[manifest.Data], p.files[manifest.Data], p.dataBytes,
+			p.rows[manifest.PositionDeletes], p.files[manifest.PositionDeletes],
+			p.rows[manifest.EqualityDeletes], p.files[manifest.EqualityDeletes], updatedAt, updatedBy,
+		})
+	}
+	return rows, err
+}
+
+func (s speller) compare(a, b snapshot.PartitionKey) int {
+	order := cmp.Compare(a.SpecID, b.SpecID)
+	for i, t := range s.partitionTypes[a.SpecID] {
+		if order == 0 {
+			x, _ := a.Partition.Value(i, t)
+			y, _ := b.Partition.Value(i, t)
+			order = types.Compare(x, y)
+		}
+	}
+	return order
+}

@@ -1,0 +1,167 @@
+// Package aggregate groups rows and computes aggregate functions.
+//
+//  1. Each worker aggregates into a table of its own, small enough to stay in
+//     cache. A full table is emptied into a store of partial states, split by key.
+//     A worker whose table hardly merges any rows stores them as they come.
+//  2. If no table was ever full and the groups are few, the tables are merged
+//     into one. Otherwise each partition of the stores is aggregated by itself.
+//
+// Functions that need all of a group's rows, such as DISTINCT ones, skip step 1.
+package aggregate
+
+import (
+	"slices"
+
+	"lakesql/exec/internal/flow"
+	"lakesql/exec/internal/partition"
+	"lakesql/internal/plan"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+const (
+	maxLocalGroups = 1 << 18
+	// Below this many groups, one worker merges faster than all could split them.
+	maxMergedGroups = 1 << 14
+	// A table that holds fewer rows than this for each group isn't worth filling.
+	minRowsPerGroup = 1.2
+)
+
+type aggregation struct {
+	query *flow.Query
+	node  *plan.Aggregate
+	// input has the keys first, and then the functions' arguments.
+	input     flow.Stream
+	arguments [][]int // for each call, positions in input
+	mergeable bool
+
+	rows, states *partition.Store
+	locals       []*local
+}
+
+// local is one worker's share of step 1.
+type local struct {
+	*table
+	rowsAdded       int
+	stored, skipped bool
+}
+
+// New compiles an aggregation of a stream.
+func New(q *flow.Query, node *plan.Aggregate, input flow.Stream) flow.Stream {
+	a := &aggregation{query: q, node: node, mergeable: !slices.ContainsFunc(node.Calls, needsAllRows)}
+	layout := flow.Layout(plan.ExprsOf(node.Keys))
+	for _, call := range node.Calls {
+		a.arguments = append(a.arguments, layout.AddAll(argumentsOf(call)))
+	}
+	a.input = q.Compute(input, layout)
+	origins := map[plan.ColumnID][]flow.Origin{}
+	for _, key := range node.Keys {
+		origins[key.ID] = input.Origins[key.Expr.ID]
+	}
+	return flow.Stream{Columns: node.Columns(), Run: a.run, Origins: origins}
+}
+
+func (a *aggregation) keyTypes() []types.Type {
+	return plan.TypesOf(a.input.Columns[:len(a.node.Keys)])
+}
+
+func (a *aggregation) run(sink flow.Sink) {
+	key := make([]int, len(a.node.Keys))
+	for i := range key {
+		key[i] = i
+	}
+	a.rows = partition.NewSplit(a.query, plan.TypesOf(a.input.Columns), key, 0)
+	defer a.rows.Close()
+	a.states = partition.NewSplit(a.query, a.newTable().stateTypes(), key, 0)
+	defer a.states.Close()
+	a.locals = make([]*local, a.query.Workers())
+	a.input.Run(a.preaggregate)
+
+	a.locals = slices.DeleteFunc(a.locals, func(l *local) bool { return l == nil })
+	groups, stored := 0, false
+	for _, l := range a.locals {
+		groups, stored = groups+l.groups.Len(), stored || l.stored
+	}
+	if !stored && (len(a.locals) <= 1 || groups <= maxMergedGroups) {
+		a.mergeLocals(sink)
+		return
+	}
+	a.query.Share(len(a.locals), func(w *flow.Worker) func(int) bool {
+		return func(i int) bool {
+			a.store(w, a.locals[i])
+			a.locals[i].free()
+			return true
+		}
+	})
+	a.mergePartitions(sink)
+}
+
+func (a *aggregation) preaggregate(w *flow.Worker) flow.Consumer {
+	return func(b *vector.Batch) bool {
+		if a.locals[w.Index] == nil {
+			a.locals[w.Index] = &local{table: a.newTable(), stored: !a.mergeable, skipped: !a.mergeable}
+		}
+		l := a.locals[w.Index]
+		if l.skipped {
+			return a.rows.Writer(w).Add(b)
+		}
+		l.addRows(b)
+		l.rowsAdded += b.Len
+		if groups := l.groups.Len(); groups >= maxLocalGroups || groups >= maxMergedGroups && a.query.MemoryShort(0) {
+			l.skipped = float64(l.rowsAdded) < minRowsPerGroup*float64(groups)
+			if a.store(w, l); l.skipped || a.query.MemoryShort(0) {
+				l.free()
+			}
+		}
+		return true
+	}
+}
+
+// store empties a worker's table into the store of partial states.
+func (a *aggregation) store(w *flow.Worker, l *local) {
+	if l.groups.Len() > 0 {
+		w.Emit(l.states(), 0, l.groups.Len(), &vector.Picker{}, a.states.Sink(w))
+	}
+	l.clear()
+	l.rowsAdded, l.stored = 0, true
+}
+
+func (a *aggregation) mergeLocals(sink flow.Sink) {
+	merged := a.newTable()
+	if len(a.locals) > 0 {
+		merged = a.locals[0].table
+	}
+	defer merged.free()
+	var results *vector.Batch
+	a.query.Parallel(1, func(*flow.Worker) {
+		for i := 1; i < len(a.locals); i++ {
+			merged.addStates(a.locals[i].states())
+			a.locals[i].free()
+		}
+		results = merged.results()
+	})
+	a.query.ShareRows(results.Len, func(w *flow.Worker) func(from, to int) bool {
+		next, picker := sink(w), &vector.Picker{}
+		return func(from, to int) bool { return w.Emit(results, from, to, picker, next) }
+	})
+}
+
+func (a *aggregation) mergePartitions(sink flow.Sink) {
+	tables := make([]*table, a.query.Workers())
+	a.query.Share(a.rows.Partitions(), func(w *flow.Worker) func(int) bool {
+		next, picker, t := sink(w), &vector.Picker{}, a.newTable()
+		tables[w.Index] = t
+		return func(part int) bool {
+			t.clear()
+			a.states.Part(part).Drain(t.addStates)
+			a.rows.Part(part).Drain(t.addRows)
+			results := t.results()
+			return w.Emit(results, 0, results.Len, picker, next)
+		}
+	})
+	for _, t := range tables {
+		if t != nil {
+			t.free()
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package aggregate
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"lakesql/exec/internal/flow"
+	"lakesql/internal/memory"
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// collector keeps every value, for functions that look at a whole group in
+// order. Its state has the value, the sort keys, the group and the result.
+type collector struct {
+	query *flow.Query
+	call  plan.AggregateCall
+	rows  *vector.Batch
+	kept  []int32
+	text  []byte
+}
+
+func newCollector(q *flow.Query, call plan.AggregateCall) *collector {
+	keyTypes := plan.Map(call.Order, func(key plan.SortKey) types.Type { return key.Expr.Type })
+	stateTypes := slices.Concat([]types.Type{call.Args[0].Type}, keyTypes, []types.Type{types.Int64Type, call.Type})
+	return &collector{query: q, call: call, rows: vector.NewBatch(stateTypes, q.Memory)}
+}
+
+func (c *collector) state() *vector.Batch { return c.rows }
+
+func (c *collector) groupOfRow() *vector.Vector { return c.rows.Columns[1+len(c.call.Order)] }
+
+func (c *collector) add(groups []int32, _ int, args []*vector.Vector) {
+	c.kept = args[0].KeepValid(append(c.kept[:0], vector.AllRows(len(groups))...))
+	c.rows.Columns[0].AppendRows(args[0], c.kept)
+	for i, key := range args[len(c.call.Args):] {
+		c.rows.Columns[1+i].AppendRows(key, c.kept)
+	}
+	ids, at := c.groupOfRow(), c.groupOfRow().Len
+	ids.Extend(at+len(c.kept), false)
+	for i, row := range c.kept {
+		ids.I64[at+i] = int64(groups[row])
+	}
+}
+
+func (c *collector) result(count int) *vector.Vector {
+	out, groups := c.rows.Columns[len(c.rows.Columns)-1], c.groupOfRow().I64
+	out.Reset(c.call.Type, 0)
+	out.Extend(count, true)
+	order := memory.Alloc[int32](c.query.Memory, len(groups))
+	defer memory.Free(c.query.Memory, order)
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortFunc(order, c.compare)
+	for start, end := 0, 0; start < len(order); start = end {
+		group := groups[order[start]]
+		for end < len(order) && groups[order[end]] == group {
+			end++
+		}
+		out.SetValue(int(group), c.summarize(order[start:end]))
+	}
+	return out
+}
+
+func (c *collector) compare(a, b int32) int {
+	groups := c.groupOfRow().I64
+	order := cmp.Compare(groups[a], groups[b])
+	for i := 0; order == 0 && i < len(c.call.Order); i++ {
+		order = CompareByKey(c.call.Order[i], c.rows.Columns[1+i], int(a), c.rows.Columns[1+i], int(b))
+	}
+	return cmp.Or(order, cmp.Compare(a, b))
+}
+
+// CompareByKey orders two values as a sort key asks.
+func CompareByKey(key plan.SortKey, a *vector.Vector, i int, b *vector.Vector, j int) int {
+	if a.IsNull(i) || b.IsNull(j) {
+		return (vector.Bit(a.IsNull(i)) - vector.Bit(b.IsNull(j))) * (1 - 2*vector.Bit(key.NullsFirst))
+	}
+	return vector.CompareRows(a, i, b, j) * (1 - 2*vector.Bit(key.Descending))
+}
+
+// summarize computes the function on a group's sorted rows.
+func (c *collector) summarize(rows []int32) types.Value {
+	values := c.rows.Columns[0]
+	if c.call.Kind == plan.GroupConcat {
+		return types.Value{S: c.concatenate(values, rows)}
+	}
+	fraction := c.call.Args[1].Value.F
+	if c.call.Kind == plan.PercentileValue {
+		return values.Value(int(rows[max(0, int(math.Ceil(fraction*float64(len(rows))))-1)]))
+	}
+	below, weight := math.Modf(fraction * float64(len(rows)-1))
+	f := values.F64[rows[int(below)]]
+	if weight > 0 {
+		f += weight * (values.F64[rows[int(below)+1]] - f)
+	}
+	return types.DoubleValue(f)
+}
+
+func (c *collector) concatenate(values *vector.Vector, rows []int32) string {
+	separator, mostBytes := c.call.Args[1].Value.S, int(c.call.Args[2].Value.N.Int64())
+	c.text = c.text[:0]
+	for i, row := range rows {
+		if i > 0 {
+			c.text = append(c.text, separator...)
+		}
+		if c.text = append(c.text, values.Bytes(int(row))...); len(c.text) > mostBytes {
+			for c.call.Type.Kind == types.String && mostBytes > 0 && !utf8.RuneStart(c.text[mostBytes]) {
+				mostBytes--
+			}
+			c.query.Warn(sqlerr.GroupConcatCut, fmt.Sprintf("Row %d was cut by GROUP_CONCAT()", i+1))
+			return string(c.text[:mostBytes])
+		}
+	}
+	return string(c.text)
+}

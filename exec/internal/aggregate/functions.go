@@ -1,0 +1,258 @@
+package aggregate
+
+import (
+	"math"
+
+	"lakesql/internal/eval"
+	"lakesql/internal/plan"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// extend grows a state to count groups before it takes in values, and makes
+// valid each group that is about to get one. A new group always has a row in
+// the batch, so without NULLs there is nothing to track.
+func extend(state *vector.Vector, groups []int32, count int, values *vector.Vector) {
+	state.Extend(count, values.HasNulls())
+	for i := 0; state.HasNulls() && i < len(groups); i++ {
+		if !values.IsNull(i) {
+			state.Valid.Set(int(groups[i]))
+		}
+	}
+}
+
+type counter struct{ columns }
+
+func (c *counter) add(groups []int32, count int, args []*vector.Vector) {
+	counts := c.result(count).I64
+	switch {
+	case len(args) > 0 && args[0].HasNulls():
+		for i, group := range groups {
+			counts[group] += int64(args[0].Valid.Bit(i))
+		}
+	case count == 1:
+		counts[0] += int64(len(groups))
+	default:
+		for _, group := range groups {
+			counts[group]++
+		}
+	}
+}
+
+func (c *counter) merge(groups []int32, count int, state []*vector.Vector) {
+	counts := c.result(count).I64
+	for i, group := range groups {
+		counts[group] += state[0].I64[i]
+	}
+}
+
+func (c *counter) result(count int) *vector.Vector {
+	c.Columns[0].Extend(count, false)
+	return c.Columns[0]
+}
+
+// adder keeps exact sums in 64 bits until one overflows.
+type adder struct{ columns }
+
+func (a *adder) merge(groups []int32, count int, state []*vector.Vector) { a.add(groups, count, state) }
+
+func (a *adder) add(groups []int32, count int, args []*vector.Vector) {
+	sums, values := a.Columns[0], args[0]
+	extend(sums, groups, count, values)
+	if sums.Physical == types.F64 {
+		addFloats(sums.F64, groups, values)
+		return
+	}
+	done := 0
+	if sums.Physical == types.I64 && values.Physical == types.I64 {
+		done = addNarrow(sums.I64, groups, values)
+	}
+	if done < len(groups) && sums.Physical == types.I64 {
+		sums.Widen()
+	}
+	for i := done; i < len(groups); i++ {
+		if !values.IsNull(i) {
+			var fits bool
+			if sums.I128[groups[i]], fits = sums.I128[groups[i]].Add(values.Wide(i)); !fits {
+				eval.ThrowOutOfRange(sums.Type, "sum")
+			}
+		}
+	}
+}
+
+// addNarrow returns how many rows it added before a sum would have overflowed.
+func addNarrow(sums []int64, groups []int32, values *vector.Vector) int {
+	numbers := values.I64[:len(groups)]
+	if values.HasNulls() {
+		for i, group := range groups {
+			old, n := sums[group], numbers[i]&-int64(values.Valid.Bit(i))
+			if (old^(old+n))&(n^(old+n)) < 0 {
+				return i
+			}
+			sums[group] = old + n
+		}
+		return len(groups)
+	}
+	for i, group := range groups {
+		old, n := sums[group], numbers[i]
+		if (old^(old+n))&(n^(old+n)) < 0 {
+			return i
+		}
+		sums[group] = old + n
+	}
+	return len(groups)
+}
+
+func addFloats(sums []float64, groups []int32, values *vector.Vector) {
+	hasNulls := values.HasNulls()
+	for i, f := range values.F64[:len(groups)] {
+		if !hasNulls || values.Valid.Get(i) {
+			old := sums[groups[i]]
+			if sums[groups[i]] = old + f; math.Abs(old+f) > math.MaxFloat64 && !math.IsInf(old, 0) && !math.IsInf(f, 0) {
+				eval.ThrowOutOfRange(types.DoubleType, "sum")
+			}
+		}
+	}
+}
+
+// chooser keeps each group's least, greatest or first value.
+type chooser struct {
+	columns
+	kind plan.AggregateKind
+	// replacedBytes counts strings that were stored and then beaten.
+	replacedBytes int
+}
+
+func (c *chooser) merge(groups []int32, count int, state []*vector.Vector) {
+	c.add(groups, count, state)
+}
+
+func (c *chooser) add(groups []int32, count int, args []*vector.Vector) {
+	best, values := c.Columns[0], args[0]
+	if best.Physical == types.I64 && values.Physical == types.I128 {
+		best.Widen()
+	}
+	if best.Physical == types.I64 && c.kind != plan.AnyValue && !values.HasNulls() && !best.HasNulls() {
+		c.addIntegers(groups, count, values.I64)
+		return
+	}
+	best.Extend(count, true)
+	better := 2*vector.Bit(c.kind == plan.Max) - 1
+	for i, id := range groups {
+		group := int(id)
+		if !values.IsNull(i) && (best.IsNull(group) || c.kind != plan.AnyValue && vector.CompareRows(values, i, best, group) == better) {
+			c.replace(group, values, i)
+		}
+	}
+	if c.replacedBytes > 1<<20+64*count {
+		old := *best
+		*best = vector.Vector{Memory: old.Memory}
+		best.ResetEmpty(old.Type)
+		best.Append(&old)
+		old.Free()
+		c.replacedBytes = 0
+	}
+}
+
+func (c *chooser) addIntegers(groups []int32, count int, values []int64) {
+	// Flipping every bit reverses the order, so one loop finds both extremes.
+	best, flip := c.Columns[0], -int64(vector.Bit(c.kind == plan.Max))
+	known := best.Len
+	best.Extend(count, false)
+	for group := known; group < count; group++ {
+		best.I64[group] = math.MaxInt64 ^ flip
+	}
+	for i, group := range groups {
+		best.I64[group] = min(best.I64[group]^flip, values[i]^flip) ^ flip
+	}
+}
+
+func (c *chooser) replace(group int, values *vector.Vector, row int) {
+	best := c.Columns[0]
+	switch best.Physical {
+	case types.I64:
+		best.I64[group] = values.I64[row]
+	case types.I128:
+		best.I128[group] = values.Wide(row)
+	case types.F64:
+		best.F64[group] = values.F64[row]
+	case types.Bytes:
+		c.replacedBytes += best.Views[group].Len()
+		best.SetBytes(group, values.Bytes(row))
+	}
+	if best.HasNulls() {
+		best.Valid.Set(group)
+	}
+}
+
+// bitFolder combines BIGINT values bit by bit.
+type bitFolder struct {
+	columns
+	kind plan.AggregateKind
+}
+
+func (f *bitFolder) merge(groups []int32, count int, state []*vector.Vector) {
+	f.add(groups, count, state)
+}
+
+func (f *bitFolder) add(groups []int32, count int, args []*vector.Vector) {
+	folded := f.result(count)
+	for i, group := range groups {
+		switch {
+		case args[0].IsNull(i):
+		case folded.IsNull(int(group)):
+			folded.I64[group] = args[0].I64[i]
+			folded.Valid.Set(int(group))
+		default:
+			folded.I64[group] = FoldBits(f.kind, folded.I64[group], args[0].I64[i])
+		}
+	}
+}
+
+// FoldBits combines two values as a bitwise aggregate does.
+func FoldBits(kind plan.AggregateKind, a, b int64) int64 {
+	switch kind {
+	case plan.BitAnd:
+		return a & b
+	case plan.BitOr:
+		return a | b
+	}
+	return a ^ b
+}
+
+// Moments summarizes some numbers, stably enough for their variance.
+type Moments struct{ SquaredDeviations, Count, Mean float64 }
+
+// Merge returns the summary of both sets, by the formula of Chan, Golub and LeVeque.
+func (m Moments) Merge(other Moments) Moments {
+	count, distance := m.Count+other.Count, other.Mean-m.Mean
+	if m.Count == 0 || other.Count == 0 {
+		return Moments{m.SquaredDeviations + other.SquaredDeviations, count, m.Mean + other.Mean}
+	}
+	mean := m.Mean + distance*other.Count/count
+	return Moments{m.SquaredDeviations + other.SquaredDeviations + distance*(other.Mean-mean)*other.Count, count, mean}
+}
+
+// deviations has a column for each field of Moments.
+type deviations struct{ columns }
+
+func (d *deviations) add(groups []int32, count int, args []*vector.Vector) {
+	d.takeIn(groups, count, args[0], func(i int) Moments { return Moments{0, 1, args[0].F64[i]} })
+}
+
+func (d *deviations) merge(groups []int32, count int, state []*vector.Vector) {
+	d.takeIn(groups, count, state[0], func(i int) Moments { return Moments{state[0].F64[i], state[1].F64[i], state[2].F64[i]} })
+}
+
+func (d *deviations) takeIn(groups []int32, count int, present *vector.Vector, moments func(i int) Moments) {
+	extend(d.Columns[0], groups, count, present)
+	d.Columns[1].Extend(count, false)
+	d.Columns[2].Extend(count, false)
+	squares, counts, means := d.Columns[0].F64, d.Columns[1].F64, d.Columns[2].F64
+	for i, g := range groups {
+		if !present.IsNull(i) {
+			m := Moments{squares[g], counts[g], means[g]}.Merge(moments(i))
+			squares[g], counts[g], means[g] = m.SquaredDeviations, m.Count, m.Mean
+		}
+	}
+}

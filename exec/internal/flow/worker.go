@@ -1,0 +1,149 @@
+package flow
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/vector"
+)
+
+// Pool bounds how many workers compute at once, over all queries. Slots are
+// granted in the order of asking, so a short query waits for a morsel of a
+// long one, and not for all of it.
+type Pool struct{ slots chan struct{} }
+
+// NewPool returns a pool with that many slots.
+func NewPool(workers int) *Pool { return &Pool{make(chan struct{}, workers)} }
+
+// Worker is one goroutine of a pipeline.
+type Worker struct {
+	// Index is below Query.Workers. Operators keep their thread-local state under it.
+	Index int
+
+	query     *Query
+	holdsSlot bool
+	running   *Profile
+	since     time.Time
+}
+
+func (w *Worker) acquire() {
+	select {
+	case w.query.Pool.slots <- struct{}{}:
+		w.holdsSlot = true
+	case <-w.query.Context.Done():
+	}
+	if w.running != nil {
+		w.since = time.Now()
+	}
+	w.query.CheckCancel()
+}
+
+func (w *Worker) release() {
+	if w.holdsSlot {
+		w.switchTo(w.running)
+		w.holdsSlot = false
+		<-w.query.Pool.slots
+	}
+}
+
+// Idle runs wait, which blocks, without holding a slot.
+func (w *Worker) Idle(wait func()) {
+	w.release()
+	wait()
+	w.acquire()
+}
+
+// Yield lets waiting workers of other queries go first.
+func (w *Worker) Yield() { w.Idle(func() {}) }
+
+// Parallel runs work on up to that many workers, waits for all of them, and
+// throws if the query failed meanwhile.
+func (q *Query) Parallel(workers int, work func(w *Worker)) {
+	run := func(index int) {
+		w := &Worker{Index: index, query: q, running: q.running}
+		var err error
+		defer func() {
+			if w.release(); err != nil {
+				q.Cancel(err)
+			}
+		}()
+		defer sqlerr.Catch(&err)
+		w.acquire()
+		work(w)
+	}
+	var others sync.WaitGroup
+	for index := 1; index < min(workers, q.Workers()); index++ {
+		others.Go(func() { run(index) })
+	}
+	run(0)
+	others.Wait()
+	q.CheckCancel()
+}
+
+// Share spreads the tasks 0 to count-1 over the workers. Each worker calls
+// start once, and stops all of them when a task returns false.
+func (q *Query) Share(count int, start func(w *Worker) func(task int) bool) {
+	if count == 0 {
+		return
+	}
+	var next atomic.Int64
+	q.Parallel(count, func(w *Worker) {
+		run := start(w)
+		for task := int(next.Add(1) - 1); task < count; task = int(next.Add(1) - 1) {
+			if !run(task) {
+				next.Store(int64(count))
+			}
+			w.Yield()
+		}
+	})
+}
+
+// morselRows is the size of a task that walks rows in memory.
+const morselRows = 1 << 15
+
+// ShareRows is Share for the rows 0 to count-1, in morsels.
+func (q *Query) ShareRows(count int, start func(w *Worker) func(from, to int) bool) {
+	q.Share((count+morselRows-1)/morselRows, func(w *Worker) func(int) bool {
+		run := start(w)
+		return func(task int) bool { return run(task*morselRows, min((task+1)*morselRows, count)) }
+	})
+}
+
+// Profile counts what one operator yields, and the time that workers spend in it.
+type Profile struct {
+	Rows, Nanos atomic.Int64
+}
+
+func (w *Worker) switchTo(profile *Profile) {
+	if w.running != nil {
+		now := time.Now()
+		w.running.Nanos.Add(int64(now.Sub(w.since)))
+		w.since = now
+	}
+	w.running = profile
+}
+
+// Measure returns s with its work counted in profile.
+func (q *Query) Measure(s Stream, profile *Profile) Stream {
+	run := s.Run
+	s.Run = func(sink Sink) {
+		reader := q.running
+		if reader == nil {
+			reader = &Profile{}
+		}
+		q.running = profile
+		run(func(w *Worker) Consumer {
+			next := sink(w)
+			return func(b *vector.Batch) bool {
+				profile.Rows.Add(int64(b.Len))
+				w.switchTo(reader)
+				defer w.switchTo(profile)
+				return next(b)
+			}
+		})
+		q.running = reader
+	}
+	return s
+}

@@ -1,0 +1,191 @@
+package join
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"lakesql/exec/internal/keys"
+	"lakesql/exec/internal/scan"
+	"lakesql/internal/lake"
+	"lakesql/internal/memory"
+	"lakesql/internal/simd"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+const (
+	// A bitmap of up to 1 MiB stays in cache whatever it holds. A larger one
+	// must not be much larger than a hash table would be.
+	smallBitmapBits  = 1 << 23
+	bitmapBitsPerRow = 256
+	// A Bloom filter beyond the cache costs what the probe would.
+	maxBloomRows = 1 << 21
+	// So few keys prune better as a list than as a range.
+	maxListedKeys = 32
+)
+
+// memberSet has a bit for each integer from low on, and a clear one at span.
+type memberSet struct {
+	bitmap vector.Bitmap
+	low    int64
+	span   uint64
+}
+
+// integerRange returns the bounds of the values that aren't NULL, crossed if there is none.
+func integerRange(v *vector.Vector) (low, high int64) {
+	if !v.HasNulls() {
+		return simd.MinMax(v.I64)
+	}
+	low, high = math.MaxInt64, math.MinInt64
+	for row, n := range v.I64 {
+		if v.Valid.Get(row) {
+			low, high = min(low, n), max(high, n)
+		}
+	}
+	return low, high
+}
+
+// newMemberSet returns nil unless v holds integers that lie close enough together.
+func newMemberSet(v *vector.Vector, account *memory.Account) *memberSet {
+	if v.Physical != types.I64 {
+		return nil
+	}
+	low, high := integerRange(v)
+	if low > high || uint64(high-low) >= uint64(max(smallBitmapBits, bitmapBitsPerRow*v.Len)) {
+		return nil
+	}
+	s := &memberSet{low: low, span: uint64(high-low) + 1}
+	s.bitmap = memory.AllocZeroed[uint64](account, vector.Words(int(s.span)+1))
+	for row, n := range v.I64 {
+		if !v.HasNulls() || v.Valid.Get(row) {
+			s.bitmap.Set(int(n - low))
+		}
+	}
+	return s
+}
+
+// choose returns the rows of a flat I64 vector that are members.
+func (s *memberSet) choose(buffer []int32, v *vector.Vector) []int32 {
+	buffer = vector.Sized(buffer, v.Len)
+	return v.KeepValid(buffer[:simd.SelectMembers(buffer, v.I64, s.bitmap, s.low, s.span)])
+}
+
+// bloomFilter sets four bits of one word for each key.
+type bloomFilter struct {
+	words []uint64
+	shift uint
+}
+
+func bloomBits(hash uint64) uint64 {
+	return 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
+}
+
+func newBloomFilter(v *vector.Vector, account *memory.Account) *bloomFilter {
+	wordBits := bits.Len(uint(v.Len / 4))
+	f := &bloomFilter{memory.AllocZeroed[uint64](account, 1<<wordBits), uint(64 - wordBits)}
+	var picker vector.Picker
+	var hashes []uint64
+	for from := 0; from < v.Len; from += vector.BatchRows {
+		part := picker.Range([]*vector.Vector{v}, from, min(from+vector.BatchRows, v.Len))
+		hashes = keys.Hash(hashes, part.Columns, part.Len)
+		for _, hash := range hashes {
+			f.words[hash>>f.shift] |= bloomBits(hash)
+		}
+	}
+	return f
+}
+
+// keyFilter is one reader's scan.Filter on a member set or a Bloom filter.
+type keyFilter struct {
+	members   *memberSet
+	bloom     *bloomFilter
+	flattener vector.Flattener
+	hashes    []uint64
+	rows      []int32
+}
+
+func (f *keyFilter) Select(b *vector.Batch) []int32 {
+	columns := f.flattener.Flatten(b.Columns)
+	if f.members != nil {
+		f.rows = f.members.choose(f.rows, columns[0])
+		return f.rows
+	}
+	f.hashes, f.rows = keys.Hash(f.hashes, columns, b.Len), vector.Sized(f.rows, b.Len)
+	count := 0
+	for row, hash := range f.hashes {
+		f.rows[count] = int32(row)
+		count += vector.Bit(bloomBits(hash)&^f.bloom.words[hash>>f.bloom.shift] == 0)
+	}
+	return columns[0].KeepValid(f.rows[:count])
+}
+
+// filterProbeScans tells the scans behind the probe side which keys can match.
+func (j *join) filterProbeScans(t *table) {
+	for i, key := range t.keys {
+		column := j.probe.Columns[j.probe.keys[i]]
+		origins := j.probe.Origins[column.ID]
+		if len(origins) == 0 || j.nullSafe[i] {
+			continue
+		}
+		var prototype keyFilter
+		for _, origin := range origins {
+			if origin.Column < 0 {
+				continue
+			}
+			columnType := origin.Table.Columns()[origin.Column].Type
+			if prototype.members == nil && prototype.bloom == nil {
+				prototype = t.newKeyFilter(key, columnType)
+			}
+			if filter := prototype; filter.bloom != nil || filter.members != nil && columnType.Physical() == types.I64 {
+				origin.Scan.AddFilter(scan.FilterSpec{
+					Columns: []int{origin.Column}, Optional: true,
+					New: func() scan.Filter { return &keyFilter{members: filter.members, bloom: filter.bloom} },
+				}, keyPredicate(key, origin.Column, columnType))
+			}
+		}
+	}
+}
+
+func (t *table) newKeyFilter(key *vector.Vector, columnType types.Type) (f keyFilter) {
+	if columnType.Physical() == types.I64 {
+		if f.members = t.members; f.members != nil {
+			return f
+		}
+		if f.members = newMemberSet(key, t.account); f.members != nil {
+			t.filterWords = append(t.filterWords, f.members.bitmap)
+			return f
+		}
+	}
+	if key.Len <= maxBloomRows {
+		f.bloom = newBloomFilter(key, t.account)
+		t.filterWords = append(t.filterWords, f.bloom.words)
+	}
+	return f
+}
+
+// keyPredicate returns what statistics can check of the keys, or nil.
+func keyPredicate(key *vector.Vector, column int, columnType types.Type) lake.Predicate {
+	if key.Len <= maxListedKeys {
+		in := lake.In{Column: column}
+		for row := range key.Len {
+			value := key.Value(row)
+			if value.Type = columnType; columnType.Holds(value) && !slices.Contains(in.Values, value) {
+				in.Values = append(in.Values, value)
+			}
+		}
+		return in
+	}
+	if key.Physical != types.I64 {
+		return nil
+	}
+	low, high := integerRange(key)
+	least, greatest := types.IntValue(columnType, low), types.IntValue(columnType, high)
+	if !columnType.Holds(least) || !columnType.Holds(greatest) {
+		return nil
+	}
+	return lake.And{
+		lake.Comparison{Column: column, Op: lake.GreaterOrEqual, Value: least},
+		lake.Comparison{Column: column, Op: lake.LessOrEqual, Value: greatest},
+	}
+}

@@ -1,0 +1,176 @@
+package join
+
+import (
+	"math"
+	"math/bits"
+	"sync/atomic"
+
+	"lakesql/exec/internal/flow"
+	"lakesql/exec/internal/keys"
+	"lakesql/exec/internal/partition"
+	"lakesql/internal/memory"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+const (
+	// endOfChain ends a chain. Links hold a row plus 1, so that zeroed memory is empty.
+	endOfChain       = 0
+	indexBytesPerRow = 28
+)
+
+// table is the indexed build side. It holds no pointer for any row.
+type table struct {
+	account *memory.Account
+	rows    *vector.Batch
+	keys    []*vector.Vector
+	// next links the rows of a chain. It is nil where no chain has two rows.
+	next []int32
+
+	// A dense table finds a key's chain at heads[its rank among members].
+	members *memberSet
+	ranks   []uint32 // for each word of the bitmap, the members before it
+	heads   []int32
+
+	// A hashed table's slot has its chain's first link in the low half, and in
+	// the high half two bits for each row's hash, so that most misses end there.
+	slots []uint64
+	shift uint
+
+	matched     []uint32   // a bit for each row
+	filterWords [][]uint64 // the storage of filters lent to scans
+}
+
+func (j *join) newTable(build partition.Part) *table {
+	t := &table{account: j.query.Memory}
+	j.query.Parallel(1, func(*flow.Worker) {
+		if rows, _, _ := build.Size(); rows >= math.MaxInt32 {
+			sqlerr.Throwf(sqlerr.NotSupported, "a join's smaller side has %d rows with one key, more than it can index", rows)
+		}
+		t.rows = build.Concatenate()
+		t.keys = flow.Pick(nil, t.rows.Columns, j.build.keys)
+		t.next = memory.Alloc[int32](t.account, t.rows.Len)
+		if j.tracksBuild() {
+			t.matched = memory.AllocZeroed[uint32](t.account, t.rows.Len/32+1)
+		}
+		if len(t.keys) == 0 {
+			t.chainAll()
+		} else if len(t.keys) == 1 && !j.nullSafe[0] && j.probe.Columns[j.probe.keys[0]].Type.Physical() == types.I64 {
+			t.indexDense()
+		}
+	})
+	if len(t.keys) > 0 && t.members == nil {
+		t.indexHashed(j)
+	}
+	return t
+}
+
+func (t *table) chainAll() {
+	for row := range t.next {
+		t.next[row] = int32(row+2) * int32(vector.Bit(row+1 < len(t.next)))
+	}
+}
+
+func (t *table) indexDense() {
+	key := t.keys[0]
+	if t.members = newMemberSet(key, t.account); t.members == nil {
+		return
+	}
+	t.ranks = memory.Alloc[uint32](t.account, len(t.members.bitmap))
+	distinct := 0
+	for i, word := range t.members.bitmap {
+		t.ranks[i] = uint32(distinct)
+		distinct += bits.OnesCount64(word)
+	}
+	t.heads = memory.AllocZeroed[int32](t.account, distinct)
+	var links int32
+	for row := key.Len - 1; row >= 0; row-- {
+		if !key.IsNull(row) {
+			head := &t.heads[t.rank(key.I64[row])]
+			links |= *head
+			t.next[row], *head = *head, int32(row+1)
+		}
+	}
+	if links == endOfChain {
+		memory.Free(t.account, t.next)
+		t.next = nil
+	}
+}
+
+// rank returns how many members are below one.
+func (t *table) rank(member int64) int {
+	offset := uint64(member - t.members.low)
+	return int(t.ranks[offset>>6]) + bits.OnesCount64(t.members.bitmap[offset>>6]&(1<<(offset&63)-1))
+}
+
+func tagOf(hash uint64) uint64 { return (1<<(hash>>24&31) | 1<<(hash>>29&31)) << 32 }
+
+func (t *table) indexHashed(j *join) {
+	size := 2 << bits.Len(uint(t.rows.Len-t.rows.Len/3))
+	t.slots, t.shift = memory.AllocZeroed[uint64](t.account, size), uint(65-bits.Len(uint(size)))
+	j.query.ShareRows(t.rows.Len, func(*flow.Worker) func(from, to int) bool {
+		var picker vector.Picker
+		var hashes []uint64
+		var rows []int32
+		return func(from, to int) bool {
+			for ; from < to; from += vector.BatchRows {
+				part := picker.Range(t.keys, from, min(from+vector.BatchRows, to))
+				hashes = keys.Hash(hashes, part.Columns, part.Len)
+				rows = j.keepMatchable(append(rows[:0], vector.AllRows(part.Len)...), part.Columns)
+				t.insert(from, rows, hashes)
+			}
+			return true
+		}
+	})
+}
+
+func (t *table) insert(base int, rows []int32, hashes []uint64) {
+	for _, i := range rows {
+		row, slot := base+int(i), &t.slots[hashes[i]>>t.shift]
+		for {
+			old := atomic.LoadUint64(slot)
+			t.next[row] = int32(old)
+			if atomic.CompareAndSwapUint64(slot, old, old&^math.MaxUint32|tagOf(hashes[i])|uint64(row+1)) {
+				break
+			}
+		}
+	}
+}
+
+// keepMatchable removes from rows, in place, those with a NULL that equals nothing.
+func (j *join) keepMatchable(rows []int32, keys []*vector.Vector) []int32 {
+	for i, key := range keys {
+		if !j.nullSafe[i] {
+			rows = key.KeepValid(rows)
+		}
+	}
+	return rows
+}
+
+func (t *table) isMatched(row int32) bool {
+	return atomic.LoadUint32(&t.matched[row>>5])>>(row&31)&1 != 0
+}
+
+func (t *table) markMatched(rows []int32) {
+	for _, row := range rows {
+		if !t.isMatched(row) {
+			atomic.OrUint32(&t.matched[row>>5], 1<<(row&31))
+		}
+	}
+}
+
+func (t *table) free() {
+	t.rows.Free()
+	memory.Free(t.account, t.next)
+	memory.Free(t.account, t.ranks)
+	memory.Free(t.account, t.heads)
+	memory.Free(t.account, t.slots)
+	memory.Free(t.account, t.matched)
+	for _, words := range t.filterWords {
+		memory.Free(t.account, words)
+	}
+	if t.members != nil {
+		memory.Free(t.account, t.members.bitmap)
+	}
+}

@@ -1,0 +1,135 @@
+// Package pipeline compiles a plan into streams, and holds the operators that
+// are too small for a package of their own.
+//
+// Compiling starts every scan, so that all of them fetch at once.
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+
+	"lakesql/exec/internal/aggregate"
+	"lakesql/exec/internal/flow"
+	"lakesql/exec/internal/join"
+	"lakesql/exec/internal/scan"
+	"lakesql/exec/internal/window"
+	"lakesql/internal/plan"
+	"lakesql/storage"
+)
+
+// Compiler compiles one query. Close releases what its streams hold.
+type Compiler struct {
+	Query   *flow.Query
+	Store   *storage.Client
+	Footers *scan.FooterCache
+	// Profiles, unless nil, gets an entry for each node.
+	Profiles map[plan.Node]*flow.Profile
+	// Scans lists the runs of each scan.
+	Scans map[*plan.Scan][]*scan.Scan
+
+	shared     map[*plan.Shared]*sharedRows
+	workTables map[*plan.WorkTable]flow.Stream
+}
+
+// demand is what an operator's reader wants of it.
+type demand struct {
+	columns plan.ColumnSet
+	// ordered asks for one batch at a time, in the order of the source, where it has one.
+	ordered bool
+	// mayStop tells that a LIMIT may end the stream early.
+	mayStop bool
+}
+
+func (d demand) with(columns plan.ColumnSet) demand {
+	d.columns = d.columns.Union(columns)
+	return d
+}
+
+// Compile returns the stream of a query's result.
+func (c *Compiler) Compile(query plan.Query) flow.Stream {
+	c.Scans, c.workTables = map[*plan.Scan][]*scan.Scan{}, map[*plan.WorkTable]flow.Stream{}
+	c.shared = map[*plan.Shared]*sharedRows{}
+	c.findShared(query.Root)
+	return c.exactly(query.Root, query.Output, demand{ordered: true})
+}
+
+// Close stops all scans and drops all stored rows.
+func (c *Compiler) Close() {
+	for _, runs := range c.Scans {
+		for _, run := range runs {
+			run.Close()
+		}
+	}
+	for _, shared := range c.shared {
+		shared.close()
+	}
+}
+
+// exactly compiles a node so that it yields these columns, in this order.
+func (c *Compiler) exactly(node plan.Node, columns []plan.Column, d demand) flow.Stream {
+	d.columns = plan.SetOf(columns...)
+	return c.Query.Compute(c.compile(node, d), plan.Map(columns, plan.Column.Ref))
+}
+
+// compile returns a stream with at least the demanded columns.
+func (c *Compiler) compile(node plan.Node, d demand) flow.Stream {
+	stream := c.operator(node, d)
+	if c.Profiles == nil {
+		return stream
+	}
+	if c.Profiles[node] == nil {
+		c.Profiles[node] = &flow.Profile{}
+	}
+	return c.Query.Measure(stream, c.Profiles[node])
+}
+
+func (c *Compiler) operator(node plan.Node, d demand) flow.Stream {
+	inner := d.with(plan.Reads(node))
+	unordered := demand{columns: inner.columns}
+	switch n := node.(type) {
+	case *plan.Scan:
+		return c.scan(n, d)
+	case *plan.Values:
+		return c.values(n)
+	case *plan.Filter:
+		return c.filter(n, c.compile(n.Input, inner), d)
+	case *plan.Project:
+		return c.project(n, c.compile(n.Input, inner), d)
+	case *plan.Expand:
+		return c.expand(n, c.compile(n.Input, unordered), d)
+	case *plan.Limit:
+		return c.limit(n, c.compile(n.Input, demand{columns: d.columns, ordered: true, mayStop: true}))
+	case *plan.Sort:
+		return c.sort(n, c.compile(n.Input, unordered), d)
+	case *plan.Union:
+		return c.union(n, d)
+	case *plan.Join:
+		return c.join(n, unordered, d)
+	case *plan.Aggregate:
+		return aggregate.New(c.Query, n, c.compile(n.Input, demand{columns: plan.Reads(n)}))
+	case *plan.Window:
+		return window.New(c.Query, n, c.compile(n.Input, unordered), d.columns.Keep(n.Input.Columns()))
+	case *plan.SharedScan:
+		return c.sharedScan(n)
+	case *plan.Recursion:
+		return c.recursion(n)
+	case *plan.WorkScan:
+		return flow.Stream{Columns: n.Output, Run: c.workTables[n.Table].Run}
+	}
+	panic(fmt.Sprintf("no operator for %T", node))
+}
+
+func (c *Compiler) join(n *plan.Join, inner, d demand) flow.Stream {
+	// The build side goes first, so that its downloads do.
+	sides := []plan.Node{n.Right, n.Left}
+	if n.BuildLeft {
+		slices.Reverse(sides)
+	}
+	build := c.compile(sides[0], inner)
+	inner.mayStop = d.mayStop
+	left, right := c.compile(sides[1], inner), build
+	if n.BuildLeft {
+		left, right = right, left
+	}
+	return join.New(c.Query, n, left, right, d.columns.Keep(n.Columns()))
+}

@@ -1,0 +1,203 @@
+package scan_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	parquetgo "github.com/parquet-go/parquet-go"
+	"github.com/stretchr/testify/require"
+
+	"lakesql/exec/internal/scan"
+	"lakesql/internal/lake"
+	"lakesql/internal/memory"
+	"lakesql/internal/s3test"
+	"lakesql/internal/types"
+)
+
+// The tests here pin how much work a scan does, and how it ends.
+
+type eventRow struct {
+	ID      int64  `parquet:"id"`
+	User    int64  `parquet:"user"`
+	Kind    int64  `parquet:"kind,dict"`
+	Payload string `parquet:"payload"`
+}
+
+var eventColumns = []lake.Column{
+	{Name: "id", Type: types.Int64Type}, {Name: "user", Type: types.Int64Type},
+	{Name: "kind", Type: types.Int64Type}, {Name: "payload", Type: types.StringType},
+}
+
+const eventCount = 40_000
+
+// events are sorted by id, and have distinct even users in no order.
+func events(t *testing.T, options ...parquetgo.WriterOption) *listedTable {
+	rows := make([]eventRow, eventCount)
+	for i, user := range rand.New(rand.NewPCG(1, 1)).Perm(eventCount) {
+		rows[i] = eventRow{int64(i), 2 * int64(user), int64(user % 100), fmt.Sprintf("%040d", i)}
+	}
+	return &listedTable{columns: eventColumns, files: []lake.File{save(t, encode(t, rows, options...))}}
+}
+
+func where(table lake.Table, p lake.Comparison, output ...int) scan.Options {
+	return scan.Options{Table: table, Output: output, Prune: p, Filters: []scan.FilterSpec{exactFilter(p.Column, p)}}
+}
+
+func TestPruning(t *testing.T) {
+	table := events(t, parquetgo.MaxRowsPerRowGroup(10_000), parquetgo.PageBufferSize(8<<10),
+		parquetgo.BloomFilters(parquetgo.SplitBlockFilter(16, "user")))
+
+	byPage := run(t, where(table, lake.Comparison{Column: 0, Value: bigint(25_000)}, 3))
+	require.Equal(t, []string{fmt.Sprintf("%040d", 25_000)}, byPage.rows)
+	require.EqualValues(t, 3, byPage.stats.RowGroupsSkipped)
+	require.Less(t, byPage.stats.RowsDecoded, int64(1500))
+	require.Less(t, byPage.stats.Bytes, table.files[0].SizeBytes/12)
+
+	byBloom := run(t, where(table, lake.Comparison{Column: 1, Value: bigint(40_000)}, 1, 3))
+	require.Len(t, byBloom.rows, 1)
+	require.EqualValues(t, 3, byBloom.stats.RowGroupsSkipped)
+
+	absent := run(t, where(table, lake.Comparison{Column: 1, Value: bigint(40_001)}, 3))
+	require.Equal(t, scan.Stats{FilesSkipped: 1, RowGroupsSkipped: 4, Bytes: absent.stats.Bytes}, absent.stats)
+
+	proven := run(t, where(table, lake.Comparison{Column: 0, Op: lake.GreaterOrEqual, Value: bigint(10_000)}))
+	require.Len(t, proven.rows, 30_000)
+	require.EqualValues(t, 64<<10, proven.stats.Bytes, "statistics prove the filter, so only the footer is read")
+}
+
+func TestRuntimeFilters(t *testing.T) {
+	table := events(t, parquetgo.MaxRowsPerRowGroup(10_000))
+	low := lake.Comparison{Column: 0, Op: lake.Less, Value: bigint(5)}
+	got := run(t, scan.Options{Table: table, Output: []int{0}}, func(s *scan.Scan) { s.AddFilter(exactFilter(0, low), low) })
+	require.Equal(t, []string{"0", "1", "2", "3", "4"}, got.rows)
+	require.EqualValues(t, 3, got.stats.RowGroupsSkipped)
+
+	asked := 0
+	weak := rowFilter(func(values []types.Value) bool { asked++; return values[0].N.Lo%50 != 0 }).on(0)
+	weak.Optional = true
+	got = run(t, scan.Options{Table: table, Output: []int{0}}, func(s *scan.Scan) { s.AddFilter(weak, nil) })
+	require.Greater(t, len(got.rows), eventCount*49/50)
+	require.Less(t, asked, eventCount/2, "a filter that removes little is dropped")
+}
+
+func TestFiltersAdapt(t *testing.T) {
+	table := events(t)
+	var askedWeak, askedOfDictionary int
+	weak := rowFilter(func([]types.Value) bool { askedWeak++; return true }).on(0)
+	strong := rowFilter(func(values []types.Value) bool { askedOfDictionary++; return values[0] == bigint(7) }).on(2)
+	strong.Exact = lake.Comparison{Column: 2, Value: bigint(7)}
+	got := run(t, scan.Options{Table: table, Output: []int{0, 2, 3}, BatchRows: 256, Filters: []scan.FilterSpec{weak, strong}})
+	require.Len(t, got.rows, eventCount/100)
+	require.Less(t, askedWeak, eventCount/10, "the selective filter moves to the front")
+	require.Equal(t, 101, askedOfDictionary, "once for each entry, and once for NULL")
+	require.LessOrEqual(t, got.batches, 10, "few survivors make few batches")
+}
+
+func TestReadersShareOneRowGroup(t *testing.T) {
+	s := scan.Start(t.Context(), scan.Options{Store: newStore(t), Table: events(t), Output: []int{0}, BatchRows: 100, Workers: 4})
+	defer s.Close()
+	starts := map[int64]bool{}
+	for range 4 {
+		r := s.NewReader()
+		defer r.Close()
+		_, ok, err := r.NextMorsel(nil)
+		require.NoError(t, err)
+		require.True(t, ok)
+		batch, err := r.NextBatch()
+		require.NoError(t, err)
+		starts[batch.Columns[0].I64[0]/(eventCount/4)] = true
+	}
+	require.Len(t, starts, 4, "each reader starts in its own quarter")
+}
+
+func remoteTable(t *testing.T, files int) (*s3test.Server, *listedTable) {
+	server := s3test.New(t, s3test.Options{}, "lake")
+	server.Setenv(t)
+	table := &listedTable{columns: []lake.Column{idColumn}}
+	for i := range files {
+		name, data := fmt.Sprintf("lake/%d.parquet", i), encode(t, idRows(int64(10*i), 10), parquetgo.MaxRowsPerRowGroup(4))
+		require.NoError(t, os.WriteFile(filepath.Join(server.Dir, name), data, 0o600))
+		table.files = append(table.files, lake.File{URL: "s3://" + name, SizeBytes: int64(len(data))})
+	}
+	return server, table
+}
+
+func TestSmallRemoteFilesTakeOneRequest(t *testing.T) {
+	_, table := remoteTable(t, 300)
+	options := scan.Options{Store: newStore(t), Footers: scan.NewFooterCache(0), Table: table, Output: []int{0}, Ordered: true, Workers: 2}
+	for range 2 { // the second time, the footers are cached
+		got := run(t, options)
+		require.NoError(t, got.err)
+		require.Len(t, got.rows, 3000)
+		require.Equal(t, "2999", got.rows[2999])
+		require.EqualValues(t, 300, got.stats.Requests)
+		require.EqualValues(t, 900, got.stats.RowGroupsRead)
+	}
+	options.Output = nil
+	counted := run(t, options)
+	require.Len(t, counted.rows, 3000)
+	require.Zero(t, counted.stats.Requests)
+}
+
+func TestCancelEndsAStalledScan(t *testing.T) {
+	server, table := remoteTable(t, 3)
+	stalled := make(chan struct{}, 100)
+	server.SetFaults(func(s3test.Request) s3test.Fault {
+		stalled <- struct{}{}
+		return s3test.Fault{Stall: time.Hour}
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	s := scan.Start(ctx, scan.Options{Store: newStore(t), Table: table, Output: []int{0}})
+	defer s.Close()
+	r := s.NewReader()
+	defer r.Close()
+	_, ok, err := r.NextMorsel(func(wait func()) {
+		<-stalled
+		cancel()
+		wait()
+	})
+	require.False(t, ok)
+	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestClosingEarlyFreesEverything(t *testing.T) {
+	table, budget := events(t, parquetgo.MaxRowsPerRowGroup(5000)), memory.NewBudget(1<<30)
+	for range 30 {
+		table.files = append(table.files, table.files[0])
+	}
+	s := scan.Start(t.Context(), scan.Options{
+		Store: newStore(t), Memory: budget.NewAccount(), Table: table, Output: []int{2, 3}, BatchRows: 10, MayStopEarly: true,
+	})
+	r := s.NewReader()
+	_, _, err := r.NextMorsel(nil)
+	require.NoError(t, err)
+	batch, err := r.NextBatch()
+	require.NoError(t, err)
+	s.Close()
+	require.Equal(t, fmt.Sprintf("%040d", 9), batch.Columns[1].Text(9), "a batch outlives the scan until its reader closes")
+	r.Close()
+	require.Zero(t, budget.Used())
+	require.Less(t, s.Stats().Bytes, table.files[0].SizeBytes/2)
+}
+
+func TestFailuresReachTheReader(t *testing.T) {
+	table := events(t)
+	options := scan.Options{Table: table, Output: []int{3}, Workers: 2}
+
+	table.err = errors.New("the manifest is gone")
+	require.ErrorIs(t, run(t, options).err, table.err)
+	table.err = nil
+
+	options.Memory = memory.NewBudget(1 << 20).NewAccount()
+	require.ErrorContains(t, run(t, options).err, "--memory-limit")
+	options.Memory = nil
+
+	require.NoError(t, os.Remove(table.files[0].URL))
+	require.ErrorContains(t, run(t, options).err, table.files[0].URL)
+}

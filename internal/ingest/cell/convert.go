@@ -1,0 +1,125 @@
+package cell
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// ExactStyle reads Canonical and Verbatim cells.
+var ExactStyle = Style{options: &Options{}}
+
+// Store converts a cell into a row of a flat vector. Its error completes the
+// sentence "the value ...". Nothing is rounded, except to a floating-point type.
+func (s Style) Store(c Cell, v *vector.Vector, row int) error {
+	if v.Type.IsText() {
+		if s.options.isNull(c) || c.Kind == Quoted && c.Text == "" && !s.keepsEmpty {
+			v.SetNull(row)
+		} else {
+			v.SetString(row, c.Text)
+		}
+		return nil
+	}
+	text := strings.TrimSpace(c.Text)
+	switch {
+	case s.options.isNull(c) || s.options.isMissing(text):
+		v.SetNull(row)
+		return nil
+	case v.Type.Kind == types.Bool:
+		return storeBool(text, v, row)
+	case v.Type.IsTemporal():
+		return s.storeMoment(text, v, row)
+	case c.Kind == Canonical:
+		return storeNumber(text, pointStyle, v, row)
+	}
+	return storeNumber(text, s.numbers, v, row)
+}
+
+func storeBool(text string, v *vector.Vector, row int) error {
+	switch strings.ToLower(text) {
+	case "true", "t", "yes", "y", "1":
+		v.I64[row] = 1
+	case "false", "f", "no", "n", "0":
+		v.I64[row] = 0
+	default:
+		return errors.New("is neither true nor false")
+	}
+	return nil
+}
+
+var errOutOfRange = errors.New("is out of range")
+
+func storeNumber(text string, style numberStyle, v *vector.Vector, row int) error {
+	var n number
+	t := v.Type
+	if !n.parse(text, style) {
+		return errors.New("is not a number")
+	}
+	if t.IsFloat() {
+		width := 64
+		if t.Kind == types.Float {
+			width = 32
+		}
+		f, err := strconv.ParseFloat(n.canonical(), width)
+		if v.F64[row] = f; err != nil || f == 0 && strings.Trim(n.whole+n.fraction, "0") != "" {
+			return errOutOfRange
+		}
+		return nil
+	}
+	units, ok := n.scaled(int(t.Scale))
+	if _, scale := n.digits(); !ok && scale > int(t.Scale) {
+		return errors.New("has too many decimal places, and would be rounded")
+	}
+	if !ok || !fitsType(units, t) {
+		return errOutOfRange
+	}
+	if v.Physical == types.I128 {
+		v.I128[row] = units
+	} else {
+		v.I64[row] = units.Int64()
+	}
+	return nil
+}
+
+func fitsType(n types.Int128, t types.Type) bool {
+	switch t.Kind {
+	case types.Int:
+		return n.FitsInt64() && n.Int64()>>(t.Bits-1) == n.Hi
+	case types.Uint:
+		return n.Hi == 0 && n.Lo <= math.MaxUint64>>(64-t.Bits)
+	}
+	return n.FitsDigits(t.Digits())
+}
+
+func (s Style) storeMoment(text string, v *vector.Vector, row int) error {
+	if digits, rest := cutDigits(text); len(digits) == 8 && rest == "" {
+		text = text[:4] + "-" + text[4:6] + "-" + text[6:]
+	}
+	m, ok := parseMoment(text)
+	if v.Type.Kind == types.Time {
+		if v.I64[row] = m.clockMicros; !ok || m.hasDate {
+			return errors.New("is not a time of day, to the microsecond")
+		}
+		return nil
+	}
+	day, exists := m.day(s.order, s.options.FirstYear)
+	switch {
+	case !ok || !m.hasDate || m.shortYear && s.options.FirstYear == 0:
+		return errors.New("is not a date, or a date and time to the microsecond")
+	case !exists:
+		return errors.New("is not a day of the calendar")
+	case v.Type.Kind != types.Timestamp && m.offsetMicros != 0:
+		return errors.New("has a time zone, which the column can't keep")
+	case v.Type.Kind == types.Date && m.clockMicros != 0:
+		return errors.New("has a time of day, which the column can't keep")
+	case v.Type.Kind == types.Date:
+		v.I64[row] = day
+	default:
+		v.I64[row] = day*types.MicrosPerDay + m.clockMicros - m.offsetMicros
+	}
+	return nil
+}

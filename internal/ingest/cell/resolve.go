@@ -1,0 +1,166 @@
+package cell
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lakesql/internal/ingest/input"
+)
+
+// Style is how one file spells the values of one column.
+type Style struct {
+	options *Options
+	numbers numberStyle
+	order   dateOrder
+	// keepsEmpty says that "" is a string. Where every cell is quoted, it is the only way to write NULL.
+	keepsEmpty bool
+}
+
+// Reading is what a column of a file turned out to be.
+type Reading struct {
+	Shape Shape
+	Style Style
+	// Note, if not empty, says why a column that began as something else is text.
+	Note string
+}
+
+// Resolve settles the columns of one file. Where a column's own cells leave a
+// choice, the other columns decide, as a file is written under one locale.
+func Resolve(profiles []*Profile, names []string, delimiter byte) ([]Reading, error) {
+	r := resolver{delimiter: delimiter}
+	for _, p := range profiles {
+		p.demoteMisfits()
+		r.collect(p)
+	}
+	readings := make([]Reading, len(profiles))
+	for i, p := range profiles {
+		reading := Reading{Shape: Shape{family: p.family, hasClock: p.hasClock}, Style: Style{options: p.options, keepsEmpty: p.sawBare}}
+		var err error
+		switch {
+		case p.family == numbers:
+			reading.Style.numbers, err = r.numberStyle(p, names[i])
+			reading.Shape = p.numbers[reading.Style.numbers]
+		case p.family == dates || p.family == instants:
+			reading.Style.order, err = r.dateOrder(p, names[i])
+		case p.oddity.line > 0 && p.values > 0:
+			reading.Note = fmt.Sprintf("line %d: column %q is text because of %.40q", p.oddity.line, names[i], p.oddity.text)
+		}
+		if err != nil {
+			return nil, err
+		}
+		readings[i] = reading
+	}
+	return readings, nil
+}
+
+// demoteMisfits makes a column text when no one style reads all of its cells.
+func (p *Profile) demoteMisfits() {
+	latest := func(examples []example) example {
+		return slices.MaxFunc(examples, func(a, b example) int { return a.line - b.line })
+	}
+	switch {
+	case p.declared:
+	case p.family == numbers && (p.plainNumbers == 0 || p.addresses == p.values):
+		p.family = anyText
+	case p.family == numbers && len(unrefuted(p.notInStyle[:])) == 0:
+		p.family, p.oddity = anyText, latest(p.notInStyle[:])
+	case (p.family == dates || p.family == instants) && len(unrefuted(p.notInOrder[:])) == 0:
+		p.family, p.oddity = anyText, latest(p.notInOrder[:])
+	}
+}
+
+// unrefuted returns the choices that no cell speaks against.
+func unrefuted(against []example) (choices []int) {
+	for i, e := range against {
+		if e.line == 0 {
+			choices = append(choices, i)
+		}
+	}
+	return choices
+}
+
+// resolver holds the evidence of a whole file.
+type resolver struct {
+	delimiter byte
+	// forStyle is a cell that is a number in that style alone.
+	forStyle [2]example
+	forOrder [dateOrders]bool
+}
+
+func (r *resolver) collect(p *Profile) {
+	if styles := unrefuted(p.notInStyle[:]); p.family == numbers && len(styles) == 1 {
+		proof := p.notInStyle[1-styles[0]]
+		r.forStyle[styles[0]].keepFirst(proof.line, proof.text)
+	}
+	if orders := unrefuted(p.notInOrder[:yearFirst]); (p.family == dates || p.family == instants) && len(orders) == 1 && p.shortYear.line == 0 {
+		r.forOrder[orders[0]] = true
+	}
+}
+
+func (r *resolver) numberStyle(p *Profile, name string) (numberStyle, error) {
+	const advice = "pass --decimal-separator . or --decimal-separator , (or --text for the column)"
+	point, comma := r.forStyle[pointStyle], r.forStyle[commaStyle]
+	notPoint, notComma, open := p.notInStyle[pointStyle], p.notInStyle[commaStyle], p.styleMatters
+	switch {
+	case p.options.DecimalSeparator != "":
+		return numberStyle(strings.Index(".,", p.options.DecimalSeparator)), nil
+	case notPoint.line > 0 && notComma.line > 0:
+		return 0, input.Errorf(notPoint.line, "column %q has %q here and %q on line %d, which can't both be numbers in one style",
+			name, notPoint.text, notComma.text, notComma.line)
+	case notPoint.line > 0 && point.line > 0 && !p.declared:
+		return 0, input.Errorf(notPoint.line, "%q in column %q is a number only with a decimal comma, but %q on line %d has a decimal point; %s",
+			notPoint.text, name, point.text, point.line, advice)
+	case notPoint.line > 0:
+		return commaStyle, nil
+	case notComma.line > 0 || open.line == 0 || point.line > 0 && comma.line == 0:
+		return pointStyle, nil
+	case comma.line > 0 && point.line == 0 && (r.delimiter != ',' || strings.Contains(open.text, ",")):
+		return commaStyle, nil
+	case comma.line == 0 && r.delimiter != ';' && !strings.Contains(open.text, ","):
+		return pointStyle, nil // nothing hints at a locale with decimal commas
+	}
+	return 0, input.Errorf(open.line, "%q in column %q may have a decimal separator or a thousands separator, and no other value tells which; %s",
+		open.text, name, advice)
+}
+
+func (r *resolver) dateOrder(p *Profile, name string) (dateOrder, error) {
+	order, err := r.chooseOrder(p, name)
+	if err == nil && p.shortYear.line > 0 && p.options.FirstYear == 0 {
+		err = input.Errorf(p.shortYear.line, "the date %q in column %q has a two-digit year, and its century is unknown; "+
+			"pass --first-year 2000 for 2000 to 2099, or another first year (or --text for the column)", p.shortYear.text, name)
+	}
+	return order, err
+}
+
+func (r *resolver) chooseOrder(p *Profile, name string) (dateOrder, error) {
+	orders := unrefuted(p.notInOrder[:])
+	possible := func(order dateOrder) bool { return p.notInOrder[order].line == 0 }
+	if chosen := slices.Index(dateOrderNames[:], p.options.DateOrder); chosen >= 0 {
+		if e := p.notInOrder[chosen]; e.line > 0 {
+			return 0, input.Errorf(e.line, "%q in column %q is no date under --date-order %s", e.text, name, p.options.DateOrder)
+		}
+		return dateOrder(chosen), nil
+	}
+	yearMayLead := possible(yearFirst) && strings.IndexByte(p.orderMatters.text, '-') == 2
+	switch {
+	case len(orders) == 0:
+		day, month := p.notInOrder[monthFirst], p.notInOrder[dayFirst]
+		return 0, input.Errorf(day.line, "column %q has %q here and %q on line %d, which can't both be dates in one order", name, day.text, month.text, month.line)
+	case len(orders) == 1 || p.orderMatters.line == 0:
+		return dateOrder(orders[0]), nil
+	case yearMayLead:
+	case !possible(dayFirst) || !possible(monthFirst):
+		return dateOrder(orders[0]), nil
+	case r.forOrder[monthFirst] && !r.forOrder[dayFirst] && p.undotted:
+		return monthFirst, nil
+	case !r.forOrder[monthFirst] && (r.forOrder[dayFirst] || !p.undotted):
+		return dayFirst, nil // where dates have points, the day leads
+	}
+	var flags []string
+	for _, order := range orders {
+		flags = append(flags, "--date-order "+dateOrderNames[order])
+	}
+	return 0, input.Errorf(p.orderMatters.line, "the date %q in column %q is ambiguous: no value tells the day from the month; pass %s",
+		p.orderMatters.text, name, strings.Join(flags, " or "))
+}

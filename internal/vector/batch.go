@@ -1,0 +1,118 @@
+package vector
+
+import (
+	"lakesql/internal/memory"
+	"lakesql/internal/types"
+)
+
+// NewBatch returns a batch without rows, ready for Append. account may be nil.
+func NewBatch(columnTypes []types.Type, account *memory.Account) *Batch {
+	b := &Batch{Columns: make([]*Vector, len(columnTypes))}
+	vectors := make([]Vector, len(columnTypes))
+	for i, t := range columnTypes {
+		vectors[i].Memory = account
+		vectors[i].ResetEmpty(t)
+		b.Columns[i] = &vectors[i]
+	}
+	return b
+}
+
+// Clear removes the rows of a batch from NewBatch, and keeps its storage.
+func (b *Batch) Clear() {
+	b.Len = 0
+	for _, column := range b.Columns {
+		column.ResetEmpty(column.Type)
+	}
+}
+
+// Free removes the rows of a batch from NewBatch, and gives its storage back.
+func (b *Batch) Free() {
+	b.Len = 0
+	for _, column := range b.Columns {
+		column.Free()
+	}
+}
+
+// Append copies the rows of src to the end of b.
+func (b *Batch) Append(src *Batch) {
+	b.Len += src.Len
+	for i, column := range b.Columns {
+		column.Append(src.Columns[i])
+	}
+}
+
+// AppendRows copies the chosen rows of src to the end of b.
+func (b *Batch) AppendRows(src *Batch, rows []int32) {
+	b.Len += len(rows)
+	for i, column := range b.Columns {
+		column.AppendRows(src.Columns[i], rows)
+	}
+}
+
+// SizeBytes returns about how much memory the rows of a flat batch take.
+func (b *Batch) SizeBytes() (size int64) {
+	for _, v := range b.Columns {
+		size += int64(8*(len(v.I64)+len(v.F64)) + 16*(len(v.I128)+len(v.Views)))
+		for _, buffer := range v.Buffers {
+			size += int64(len(buffer))
+		}
+	}
+	return size
+}
+
+// Picker makes batches of some rows of other vectors. The zero value is ready.
+// A result is valid until the next call, and while the source's bytes are.
+type Picker struct {
+	vectors []Vector
+	rows    []int32
+	out     Batch
+}
+
+// Pick returns the chosen rows of columns.
+func (p *Picker) Pick(columns []*Vector, rows []int32) *Batch {
+	if len(p.vectors) != len(columns) {
+		p.vectors, p.out.Columns = make([]Vector, len(columns)), make([]*Vector, len(columns))
+	}
+	for i, column := range columns {
+		p.vectors[i].Gather(column, rows)
+		p.out.Columns[i] = &p.vectors[i]
+	}
+	p.out.Len = len(rows)
+	return &p.out
+}
+
+// Range returns the rows of columns from start up to end.
+func (p *Picker) Range(columns []*Vector, start, end int) *Batch {
+	p.rows = p.rows[:0]
+	for row := start; row < end; row++ {
+		p.rows = append(p.rows, int32(row))
+	}
+	return p.Pick(columns, p.rows)
+}
+
+// Flattener flattens lists of vectors. The zero value is ready. A result is
+// valid until the next call, and while the source is.
+type Flattener struct {
+	scratch []Vector
+	out     []*Vector
+}
+
+// Flatten returns the vectors, all flat.
+func (f *Flattener) Flatten(vectors []*Vector) []*Vector {
+	if len(f.scratch) < len(vectors) {
+		f.scratch = make([]Vector, len(vectors))
+	}
+	f.out = f.out[:0]
+	for i, v := range vectors {
+		f.out = append(f.out, v.Flat(&f.scratch[i]))
+	}
+	return f.out
+}
+
+// Sized returns buffer with length n and dirty content.
+func Sized[T any](buffer []T, n int) []T {
+	if cap(buffer) < n {
+		return make([]T, n, max(n, 2*cap(buffer)))
+	}
+	return buffer[:n]
+}
