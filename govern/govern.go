@@ -1,0 +1,75 @@
+// Package govern keeps tables healthy: it runs the maintenance procedures of
+// CALL, with Spark's names, arguments and results.
+//
+// Invariants:
+//   - A rewrite changes files, never rows, and commits through the same layer as
+//     any writer. Where the two collide, the rewrite yields.
+//   - A file is deleted only after the table's newest metadata was found not to
+//     need it, and only if it lies in the table's own locations.
+//   - A cancelled call removes what it wrote and hasn't committed.
+package govern
+
+import (
+	"context"
+	"time"
+
+	"lakesql/catalog"
+	"lakesql/exec"
+	"lakesql/internal/lake"
+	"lakesql/internal/memory"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/storage"
+)
+
+// Options are what all calls share.
+type Options struct {
+	Store    *storage.Client
+	Catalog  *catalog.Catalog
+	Engine   *exec.Engine
+	Budget   *memory.Budget
+	Workers  int    // 0 means one for each CPU
+	SpillDir string // empty means the system's temporary folder
+}
+
+// Governor runs procedures. It is safe for concurrent use.
+type Governor struct {
+	options Options
+}
+
+// New returns a governor, which uses the options' parts but doesn't own them.
+func New(options Options) *Governor { return &Governor{options: options} }
+
+// Session is what a call needs from whoever makes it. Only Table is required.
+type Session struct {
+	// Table is the call's table, qualified.
+	Table catalog.Name
+	// TimeZone is that of a time that names none. Nil means UTC.
+	TimeZone *time.Location
+	// Filter returns what a condition on the table means for pruning, or nil if
+	// it means nothing, and whether that is all that it means.
+	Filter func(condition string) (predicate lake.Predicate, exact bool, err error)
+	// CheckLocation refuses a folder or file that the caller may not write, adopt or clean.
+	CheckLocation func(url string) error
+	// Progress and Warn may be called from several goroutines.
+	Progress func(Progress)
+	Warn     sqlerr.Warn
+}
+
+// Progress says how far a call has come. Total is 0 while it is unknown.
+type Progress struct {
+	Stage       string
+	Done, Total int64
+}
+
+// Run runs a call to its end, and returns rows of its Columns.
+func (g *Governor) Run(ctx context.Context, call *Call, session Session) ([][]types.Value, error) {
+	return nil, sqlerr.New(sqlerr.NotSupported, "%s isn't built yet", call.Name())
+}
+
+// NoteRead records that a query read the files of a table that filter may
+// match, so that apply_lifecycle leaves their partitions hot. It doesn't block.
+func (g *Governor) NoteRead(table *catalog.Table, filter lake.Predicate) {}
+
+// Close stores what NoteRead has gathered.
+func (g *Governor) Close() error { return nil }
