@@ -118,6 +118,8 @@ var layout = []struct{ table, columns string }{
 		property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000), PRIMARY KEY (catalog_name, namespace, property_key)`},
 	{"lakesql_views", `catalog_name VARCHAR(255) NOT NULL, database_name VARCHAR(1000) NOT NULL, view_name VARCHAR(255) NOT NULL,
 		definition TEXT NOT NULL, PRIMARY KEY (catalog_name, database_name, view_name)`},
+	{"lakesql_state", `catalog_name VARCHAR(255) NOT NULL, name VARCHAR(255) NOT NULL, revision BIGINT NOT NULL,
+		document TEXT NOT NULL, PRIMARY KEY (catalog_name, name)`},
 }
 
 func (s *Store) initialize(ctx context.Context) (err error) {
