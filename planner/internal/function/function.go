@@ -1,0 +1,34 @@
+// Package function finds a SQL function by its name. The families of functions
+// are in the packages below it; here are those that choose among their
+// arguments, and those that describe a value.
+package function
+
+import (
+	"maps"
+
+	"lakesql/planner/internal/function/temporal"
+	"lakesql/planner/internal/function/text"
+	"lakesql/planner/internal/function/typing"
+)
+
+var all = func() typing.Definitions {
+	all := typing.Definitions{}
+	for _, family := range []typing.Definitions{choices, temporal.Functions, text.Functions} {
+		maps.Copy(all, family)
+	}
+	return all
+}()
+
+// synonyms gives the usual name of a function that has several, so that its calls are equal.
+var synonyms = map[string]string{
+	"substr": "substring", "mid": "substring",
+}
+
+// Lookup returns the function of a lower-case name, and its usual name.
+func Lookup(name string) (definition typing.Definition, usualName string, ok bool) {
+	if usual, isSynonym := synonyms[name]; isSynonym {
+		name = usual
+	}
+	definition, ok = all[name]
+	return definition, name, ok
+}

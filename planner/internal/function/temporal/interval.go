@@ -1,0 +1,178 @@
+package temporal
+
+import (
+	"math"
+	"strings"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function/kernel"
+	"lakesql/planner/internal/function/typing"
+)
+
+const syntaxError sqlerr.Code = 1064
+
+// unit is a unit of INTERVAL, EXTRACT and TIMESTAMPDIFF.
+type unit struct {
+	name     string
+	inMonths bool
+	// fields are the lengths of the unit's parts, longest first, in months or microseconds.
+	fields []int64
+}
+
+const (
+	day    = types.MicrosPerDay
+	hour   = types.MicrosPerHour
+	minute = types.MicrosPerMinute
+	second = types.MicrosPerSecond
+)
+
+var (
+	monthUnits = map[string][]int64{"year": {12}, "quarter": {3}, "month": {1}, "year_month": {12, 1}}
+	microUnits = map[string][]int64{
+		"week": {7 * day}, "day": {day}, "hour": {hour}, "minute": {minute}, "second": {second}, "microsecond": {1},
+		"day_hour": {day, hour}, "day_minute": {day, hour, minute}, "day_second": {day, hour, minute, second},
+		"hour_minute": {hour, minute}, "hour_second": {hour, minute, second}, "minute_second": {minute, second},
+		"day_microsecond": {day, hour, minute, second, 1}, "hour_microsecond": {hour, minute, second, 1},
+		"minute_microsecond": {minute, second, 1}, "second_microsecond": {second, 1},
+	}
+)
+
+func unitNamed(name string) unit {
+	name = strings.TrimPrefix(strings.ToLower(name), "sql_tsi_")
+	if fields, ok := monthUnits[name]; ok {
+		return unit{name, true, fields}
+	}
+	fields, ok := microUnits[name]
+	if !ok {
+		sqlerr.Throwf(syntaxError, "You have an error in your SQL syntax: '%s' is not a unit of time", name)
+	}
+	return unit{name, false, fields}
+}
+
+func (u unit) shortest() int64 { return u.fields[len(u.fields)-1] }
+func (u unit) hasClock() bool  { return !u.inMonths && u.shortest() < day }
+func (u unit) hasDate() bool   { return u.inMonths || u.shortest() >= day }
+
+// AddInterval returns e + INTERVAL amount unitName, or the difference.
+func AddInterval(b *typing.Builder, e, amount *plan.Expr, unitName string, subtract bool) *plan.Expr {
+	u := unitNamed(unitName)
+	count, step, digits := u.measure(b, amount)
+	name := "add_" + u.name
+	if subtract {
+		name, step = "subtract_"+u.name, -step
+	}
+	start := e
+	switch {
+	case e.Type.Kind == types.Date && !u.hasClock(), e.Type.Kind == types.Time && !u.hasDate():
+	case e.Type.IsTemporal():
+		start = b.Datetime(e)
+	default:
+		start = b.Convert(e, types.DatetimeType)
+	}
+	result := types.Type{Kind: start.Type.Kind, Scale: max(start.Type.Scale, digits)}
+	if result.Kind == types.Timestamp {
+		result.Kind = types.Datetime
+	}
+	sum := b.Apply(name, result, kernel.Rows(func(r *kernel.Row) { u.add(r, step) }), start, count)
+	if e.Type.IsTemporal() {
+		return sum
+	}
+	return b.Apply("spell_like", types.StringType, kernel.Rows(spellLike), sum, b.Text(e), plan.Bool(u.hasClock()))
+}
+
+// measure returns an amount as a count of steps, and the digits of a second that it may have.
+func (u unit) measure(b *typing.Builder, amount *plan.Expr) (count *plan.Expr, step int64, digits uint8) {
+	if !u.inMonths && u.shortest() == 1 {
+		digits = 6
+	}
+	switch {
+	case len(u.fields) > 1:
+		return b.Apply("interval_"+u.name, types.Int64Type, kernel.Rows(u.parse), b.Text(amount)), 1, digits
+	case u.name == "second" && !amount.Type.IsInteger():
+		return b.Convert(amount, types.DecimalType(types.MaxNarrowPrecision, 6)), 1, typing.FractionDigits(amount)
+	}
+	return b.Integer(amount), u.fields[0], digits
+}
+
+// parse reads an amount such as '1 12:30'. Missing fields are the longest ones.
+func (u unit) parse(r *kernel.Row) {
+	const largest = 1 << 60
+	text := strings.TrimSpace(r.Text(0))
+	numbers := strings.FieldsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
+	if len(numbers) > len(u.fields) {
+		r.SetNull()
+		return
+	}
+	var total int64
+	for i, number := range numbers {
+		field, scale := u.fields[len(u.fields)-len(numbers)+i], 0
+		if field == 1 && !u.inMonths {
+			scale = max(0, 6-len(number))
+		}
+		n, fits := types.ParseDecimal(number, scale)
+		if !fits || !n.FitsInt64() || n.Int64() > largest/field {
+			n = types.Wide(largest / field)
+		}
+		total += n.Int64() * field
+	}
+	if strings.HasPrefix(text, "-") {
+		total = -total
+	}
+	r.SetInt(total)
+}
+
+func (u unit) add(r *kernel.Row, step int64) {
+	start, kind := r.Int(0), r.ResultType().Kind
+	if kind == types.Date {
+		start *= day
+	}
+	distance := types.Mul64(r.Int(1), step)
+	end, ok := start+distance.Int64(), distance.Abs().Less(types.Wide(math.MaxInt64/4))
+	if u.inMonths && ok {
+		end, ok = addMonths(start, distance.Int64())
+	}
+	switch {
+	case !ok, kind == types.Time && max(end, -end) > maxTime, kind != types.Time && !isInCalendar(end):
+		rejectOverflow(r)
+	case kind == types.Date:
+		r.SetInt(end / day)
+	default:
+		r.SetInt(end)
+	}
+}
+
+// maxTime is the longest TIME, 838:59:59.
+const maxTime = 839*hour - second
+
+func isInCalendar(micros int64) bool {
+	return micros >= types.MinDay*day && micros < (types.MaxDay+1)*day
+}
+
+func rejectOverflow(r *kernel.Row) {
+	r.Reject(sqlerr.DatetimeOverflow, "Datetime function: datetime field overflow")
+}
+
+// addMonths keeps the day of the month, or takes the last where the month is shorter.
+func addMonths(micros, months int64) (int64, bool) {
+	year, month, dayOfMonth := types.Civil(types.FloorDiv(micros, day))
+	months += year*12 + month - 1
+	if months < 0 || months >= 10000*12 {
+		return 0, false
+	}
+	year, month = months/12, months%12+1
+	return types.Days(year, month, min(dayOfMonth, types.DaysInMonth(year, month)))*day + types.FloorMod(micros, day), true
+}
+
+// spellLike prints a datetime that was computed from text: as a date if the
+// text was one and no time was added, and with a fraction only if it has one.
+func spellLike(r *kernel.Row) {
+	micros, t := r.Int(0), types.DatetimeType
+	if original, _ := types.ParseDatetime(r.Text(1)); !original.HasClock && r.Int(2) == 0 {
+		micros, t = types.FloorDiv(micros, day), types.DateType
+	} else if micros%second == 0 {
+		t.Scale = 0
+	}
+	r.SetBuffer(types.AppendTemporal(r.Buffer(), micros, t))
+}

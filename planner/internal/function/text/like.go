@@ -1,0 +1,134 @@
+package text
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function/kernel"
+	"lakesql/planner/internal/function/typing"
+)
+
+// bindLike binds like(value, pattern, escape). Only the form that compares
+// bytes keeps that name, because the scan prunes by its prefix.
+func bindLike(c typing.Call) *plan.Expr {
+	escape, ok := c.Fold(c.Args[2])
+	if !ok || utf8.RuneCountInString(escape.S) > 1 {
+		sqlerr.Throwf(sqlerr.WrongArguments, "Incorrect arguments to ESCAPE")
+	}
+	if escape.Null {
+		escape.S = `\`
+	}
+	c.Args[2] = typing.String(escape.S)
+	collation := c.CollationOf(c.Args[:2]...)
+	style := likeStyle{escape: escape.S, inBytes: c.Args[0].Type.Kind == types.Binary || c.Args[1].Type.Kind == types.Binary}
+	if !collation.IsBytewise() {
+		c.Name, style.weigh = "like_"+collation.ID.Name(), collation.Weigher()
+	}
+	if pattern := c.Args[1]; pattern.IsConstant() {
+		matches := style.compile(pattern.Value.S)
+		return c.Returns(types.BoolType, kernel.Rows(func(r *kernel.Row) { r.SetBool(matches(r.Text(0))) }))
+	}
+	return c.Returns(types.BoolType, kernel.Stateful(func() func(*kernel.Row) {
+		patterns := kernel.NewMemo(style.compile)
+		return func(r *kernel.Row) { r.SetBool(patterns.Get(r.Text(1))(r.Text(0))) }
+	}))
+}
+
+type likeStyle struct {
+	escape  string
+	inBytes bool             // _ stands for a byte
+	weigh   func(rune) int32 // nil where characters equal only themselves
+}
+
+// A compiled pattern holds characters, or their weights, and these.
+const (
+	anyOne  rune = -1
+	anyMany rune = -2
+)
+
+func (s likeStyle) next(text string) (c rune, size int) {
+	if s.inBytes || text[0] < utf8.RuneSelf {
+		return rune(text[0]), 1
+	}
+	return utf8.DecodeRuneInString(text)
+}
+
+func (s likeStyle) weight(c rune) rune {
+	if s.weigh == nil {
+		return c
+	}
+	return s.weigh(c)
+}
+
+func (s likeStyle) compile(pattern string) func(string) bool {
+	var steps []rune
+	literals := []string{""} // what lies between the % signs
+	for pattern != "" {
+		isEscaped := s.escape != "" && len(pattern) > len(s.escape) && strings.HasPrefix(pattern, s.escape) && pattern[0] != '%'
+		if isEscaped {
+			pattern = pattern[len(s.escape):]
+		}
+		c, size := s.next(pattern)
+		switch {
+		case c == '%' && !isEscaped:
+			steps, literals = append(steps, anyMany), append(literals, "")
+		case c == '_' && !isEscaped:
+			steps = append(steps, anyOne)
+		default:
+			steps = append(steps, s.weight(c))
+			literals[len(literals)-1] += pattern[:size]
+		}
+		pattern = pattern[size:]
+	}
+	switch {
+	case s.weigh != nil || slices.Contains(steps, anyOne):
+		return func(text string) bool { return s.matchSteps(steps, text) }
+	case len(literals) == 1:
+		return func(text string) bool { return text == literals[0] }
+	}
+	return literalsMatcher(literals[0], literals[1:len(literals)-1], literals[len(literals)-1])
+}
+
+// literalsMatcher matches a pattern whose only wildcard is %, by searching for its parts.
+func literalsMatcher(prefix string, middle []string, suffix string) func(string) bool {
+	return func(text string) bool {
+		if len(text) < len(prefix)+len(suffix) || !strings.HasPrefix(text, prefix) || !strings.HasSuffix(text, suffix) {
+			return false
+		}
+		text = text[len(prefix) : len(text)-len(suffix)]
+		for _, part := range middle {
+			at := strings.Index(text, part)
+			if at < 0 {
+				return false
+			}
+			text = text[at+len(part):]
+		}
+		return true
+	}
+}
+
+// matchSteps goes back only to the last %, so it never takes exponential time.
+func (s likeStyle) matchSteps(steps []rune, text string) bool {
+	step, retryStep, retryText := 0, -1, ""
+	for text != "" {
+		c, size := s.next(text)
+		switch {
+		case step < len(steps) && steps[step] == anyMany:
+			step++
+			retryStep, retryText = step, text
+		case step < len(steps) && (steps[step] == anyOne || steps[step] == s.weight(c)):
+			step, text = step+1, text[size:]
+		case retryStep < 0:
+			return false
+		default:
+			_, size = s.next(retryText)
+			retryText = retryText[size:]
+			step, text = retryStep, retryText
+		}
+	}
+	return !slices.ContainsFunc(steps[step:], func(c rune) bool { return c != anyMany })
+}

@@ -1,0 +1,146 @@
+package typing
+
+import (
+	"slices"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/types"
+)
+
+const (
+	// divisionDigits is MySQL's default for div_precision_increment.
+	divisionDigits = 4
+	// wordDigits is the number of digits that MySQL computes at a time.
+	wordDigits = 9
+	// maxHiddenScale bounds the digits that are computed and not shown, so that
+	// 20 of a decimal's 38 are left for the whole part.
+	maxHiddenScale = 2 * wordDigits
+)
+
+// Unrounded returns e as a number with all the digits that MySQL keeps of it,
+// which for a quotient are more than it shows.
+func (b *Builder) Unrounded(e *plan.Expr) *plan.Expr {
+	if number, ok := b.asNumber[e]; ok {
+		return number
+	}
+	return e
+}
+
+// Rounded returns what shows as t, and is precise to further arithmetic.
+func (b *Builder) Rounded(precise *plan.Expr, t types.Type) *plan.Expr {
+	shown := b.Folded(plan.Cast(precise, t))
+	if shown != precise && t.Kind == types.Decimal {
+		b.asNumber[shown] = precise
+	}
+	return shown
+}
+
+// KeepingDigits returns build of args, computed with their hidden digits.
+func (b *Builder) KeepingDigits(args []*plan.Expr, build func([]*plan.Expr) *plan.Expr) *plan.Expr {
+	precise := plan.Map(args, func(arg *plan.Expr) *plan.Expr {
+		if arg.Type.Kind == types.Decimal {
+			return b.Unrounded(arg)
+		}
+		return arg
+	})
+	shown := build(args)
+	if shown.Type.Kind != types.Decimal || slices.Equal(precise, args) {
+		return shown
+	}
+	return b.Rounded(build(precise), shown.Type)
+}
+
+// Arithmetic returns the sum, difference, product, quotient or remainder. OpQuotient is DIV.
+func (b *Builder) Arithmetic(op plan.Op, l, r *plan.Expr) *plan.Expr {
+	l, r = b.Numeric(l), b.Numeric(r)
+	switch {
+	case op == plan.OpQuotient:
+		l, r = b.exact(l), b.exact(r)
+		return b.operate(op, integerResult(l, r), l, r)
+	case l.Type.IsFloat() || r.Type.IsFloat():
+		return b.operate(op, types.DoubleType, b.Double(l), b.Double(r))
+	case op == plan.OpDivide:
+		return b.divide(l, r)
+	case l.Type.IsInteger() && r.Type.IsInteger() && op == plan.OpModulo:
+		return b.operate(op, integerResult(l, l), l, r)
+	case l.Type.IsInteger() && r.Type.IsInteger():
+		return b.operate(op, integerResult(l, r), l, r)
+	}
+	shownScale := min(scaleOf(l)+scaleOf(r), types.MaxScale)
+	return b.KeepingDigits([]*plan.Expr{l, r}, func(args []*plan.Expr) *plan.Expr {
+		l, r := args[0], args[1]
+		if op == plan.OpMultiply {
+			scale := min(scaleOf(l)+scaleOf(r), max(shownScale, maxHiddenScale))
+			return b.operate(op, types.DecimalType(WholeDigits(l)+WholeDigits(r)+scale, scale), l, r)
+		}
+		whole, scale := max(WholeDigits(l), WholeDigits(r)), max(scaleOf(l), scaleOf(r))
+		if op != plan.OpModulo {
+			whole++
+		}
+		return b.operate(op, types.DecimalType(whole+scale, scale), b.rescale(l, scale), b.rescale(r, scale))
+	})
+}
+
+func (b *Builder) operate(op plan.Op, result types.Type, l, r *plan.Expr) *plan.Expr {
+	if l.IsNull() || r.IsNull() {
+		return plan.Null(result)
+	}
+	return b.Folded(plan.New(op, result, l, r))
+}
+
+func integerResult(l, r *plan.Expr) types.Type {
+	if l.Type.Kind == types.Uint || r.Type.Kind == types.Uint {
+		return types.Uint64Type
+	}
+	return types.Int64Type
+}
+
+// exact returns a number as an integer or a decimal.
+func (b *Builder) exact(e *plan.Expr) *plan.Expr {
+	if e.Type.IsFloat() {
+		return b.Convert(e, types.DecimalType(types.MaxPrecision, maxHiddenScale))
+	}
+	return b.Unrounded(e)
+}
+
+// rescale returns an exact number with a scale that is no less than its own.
+func (b *Builder) rescale(e *plan.Expr, scale int) *plan.Expr {
+	if scaleOf(e) == scale {
+		return e
+	}
+	return b.Folded(plan.Cast(e, types.DecimalType(WholeDigits(e)+scale, scale)))
+}
+
+// divide follows MySQL, which cuts a quotient after whole words of digits and
+// rounds it only to show it: 1/3 is 0.3333, and 1/3*3 is 1.0000.
+func (b *Builder) divide(l, r *plan.Expr) *plan.Expr {
+	scale := min(scaleOf(l)+divisionDigits, types.MaxScale)
+	shownType := types.DecimalType(WholeDigits(l)+scaleOf(r)+scale, scale)
+	l, r = b.Unrounded(l), b.Unrounded(r)
+	inWords := func(digits int) int { return (digits + wordDigits - 1) / wordDigits * wordDigits }
+	kept := max(inWords(scaleOf(l))+inWords(scaleOf(r)), inWords(scaleOf(l)+scaleOf(r)+divisionDigits))
+	if kept == scale {
+		return b.operate(plan.OpQuotient, shownType, l, r)
+	}
+	kept = min(kept, maxHiddenScale)
+	shown := b.operate(plan.OpDivide, shownType, l, r)
+	if kept > scale && !shown.IsNull() {
+		b.asNumber[shown] = b.operate(plan.OpQuotient, types.DecimalType(WholeDigits(l)+scaleOf(r)+kept, kept), l, r)
+	}
+	return shown
+}
+
+// Negate returns -e.
+func (b *Builder) Negate(e *plan.Expr) *plan.Expr {
+	switch e = b.Numeric(e); {
+	case e.Type.IsFloat():
+		return b.Arithmetic(plan.OpMultiply, e, Float(-1))
+	case e.Type.IsInteger() && e.IsConstant() && !e.Value.N.Neg().FitsInt64():
+		e = b.Convert(e, types.DecimalType(WholeDigits(e), 0))
+	case e.Type.IsInteger():
+		return b.operate(plan.OpSubtract, types.Int64Type, plan.Int(0), e)
+	}
+	return b.KeepingDigits([]*plan.Expr{e}, func(args []*plan.Expr) *plan.Expr {
+		return b.operate(plan.OpSubtract, args[0].Type, Constant(args[0].Type, 0), args[0])
+	})
+}

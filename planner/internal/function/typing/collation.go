@@ -1,0 +1,159 @@
+package typing
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/dolthub/go-mysql-server/sql"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function/kernel"
+)
+
+const (
+	collationMismatch sqlerr.Code = 1253
+	mixOfCollations   sqlerr.Code = 1267
+	unknownCollation  sqlerr.Code = 1273
+
+	collateName = "collate"
+)
+
+// Coercibility says how readily a string takes another's collation. The numbers are MySQL's.
+type Coercibility int
+
+// The coercibilities, the firmest first.
+const (
+	Explicit  Coercibility = 0
+	Implicit  Coercibility = 2
+	Coercible Coercibility = 4
+	Number    Coercibility = 5
+	Ignorable Coercibility = 6
+)
+
+// Collation is a way to compare text.
+type Collation struct {
+	ID           sql.CollationID
+	Coercibility Coercibility
+}
+
+// lakeCollation is the order of bytes, which is what the statistics of files mean.
+const lakeCollation = sql.Collation_utf8mb4_0900_bin
+
+// IsBytewise reports whether strings are equal only if their bytes are.
+func (c Collation) IsBytewise() bool { return c.ID == lakeCollation || c.ID == sql.Collation_binary }
+
+// IgnoresCase reports whether the cases of a letter are equal.
+func (c Collation) IgnoresCase() bool { return strings.HasSuffix(c.ID.Name(), "_ci") }
+
+// Weigher returns the function that gives equal characters equal numbers, in their order.
+func (c Collation) Weigher() func(rune) int32 {
+	if weigh := c.ID.Sorter(); weigh != nil && !strings.HasSuffix(c.ID.Name(), "bin") {
+		return weigh
+	}
+	return func(r rune) int32 { return r }
+}
+
+// Collate returns e COLLATE name.
+func (b *Builder) Collate(e *plan.Expr, name string) *plan.Expr {
+	id, err := sql.ParseCollation("", strings.ToLower(name), false)
+	if err != nil || id.Sorter() == nil {
+		sqlerr.Throwf(unknownCollation, "Unknown collation: '%s'", name)
+	}
+	if e = b.Text(e); isBinary(e) != (id == sql.Collation_binary) {
+		charset := b.CollationOf(e).ID.CharacterSet()
+		sqlerr.Throwf(collationMismatch, "COLLATION '%s' is not valid for CHARACTER SET '%s'", name, charset.Name())
+	}
+	return plan.Call(&plan.Function{Name: collateName, NewKernel: kernel.Identity}, e.Type, uncollated(e), String(id.Name()))
+}
+
+func uncollated(e *plan.Expr) *plan.Expr {
+	if e.Calls(collateName) {
+		return e.Args[0]
+	}
+	return e
+}
+
+// CollationOf returns the collation in which exprs are compared with each other.
+func (b *Builder) CollationOf(exprs ...*plan.Expr) Collation {
+	firmest := Collation{b.ctx.GetCollation(), Ignorable}
+	for _, e := range exprs {
+		switch own := b.ownCollation(e); {
+		case own.Coercibility < firmest.Coercibility, own.Coercibility == firmest.Coercibility && own.ID == sql.Collation_binary:
+			firmest = own
+		case own.Coercibility == Explicit && own.ID != firmest.ID:
+			sqlerr.Throwf(mixOfCollations, "Illegal mix of collations (%s,EXPLICIT) and (%s,EXPLICIT)", firmest.ID, own.ID)
+		}
+	}
+	return firmest
+}
+
+func (b *Builder) ownCollation(e *plan.Expr) Collation {
+	own := Collation{b.ctx.GetCollation(), Coercible}
+	switch {
+	case e.Type.Kind == types.Null:
+		own.Coercibility = Ignorable
+	case !e.Type.IsText():
+		own.Coercibility = Number
+	case e.Calls(collateName):
+		own.ID, _ = sql.ParseCollation("", e.Args[1].Value.S, false)
+		own.Coercibility = Explicit
+	case e.Op == plan.OpColumn, e.Type.Kind == types.JSON:
+		own = Collation{lakeCollation, Implicit}
+	default:
+		if inherited := b.CollationOf(e.Args...); inherited.Coercibility < Coercible && inherited.ID != sql.Collation_binary {
+			own = inherited
+		}
+	}
+	if isBinary(e) {
+		own.ID = sql.Collation_binary
+	}
+	return own
+}
+
+// Key returns what to group or sort e by, which mostly is e.
+func (b *Builder) Key(e *plan.Expr) *plan.Expr {
+	if e.Type.Kind == types.JSON {
+		return b.jsonKey(e)
+	}
+	if collation := b.CollationOf(e); collation.Coercibility == Explicit && !collation.IsBytewise() {
+		return b.Weights(e, collation)
+	}
+	return e
+}
+
+// Weights returns bytes that are ordered as the text e is in a collation.
+func (b *Builder) Weights(e *plan.Expr, collation Collation) *plan.Expr {
+	if e = uncollated(e); collation.IsBytewise() {
+		return e
+	}
+	name, weigh := collation.ID.Name(), collation.Weigher()
+	pads := collation.ID.PadAttribute() == "PAD SPACE"
+	expands := collation.IgnoresCase() && !strings.Contains(name, "_as_") && (!pads || strings.Contains(name, "unicode"))
+	appendWeight := func(out []byte, c rune) []byte {
+		weight := weigh(c)
+		return append(out, byte(weight>>24), byte(weight>>16), byte(weight>>8), byte(weight))
+	}
+	return b.Apply("weights_"+name, types.BinaryType, kernel.Rows(func(r *kernel.Row) {
+		text, out := r.Text(0), r.Buffer()
+		if pads {
+			text = strings.TrimRight(text, " ")
+		}
+		for _, c := range text {
+			if c <= unicode.MaxASCII || !expands {
+				out = appendWeight(out, c)
+			} else if letters, ok := ligatures[unicode.ToLower(c)]; ok {
+				out = appendWeight(appendWeight(out, letters[0]), letters[1])
+			} else if c < firstAccent || c > lastAccent {
+				out = appendWeight(out, c)
+			}
+		}
+		r.SetBuffer(out)
+	}), e)
+}
+
+// The Unicode collations that ignore accents skip the combining ones, and read a ligature as its letters.
+const firstAccent, lastAccent = '\u0300', '\u0362'
+
+var ligatures = map[rune][2]rune{'ß': {'s', 's'}, 'æ': {'a', 'e'}, 'œ': {'o', 'e'}, 'ĳ': {'i', 'j'}, 'ﬀ': {'f', 'f'}, 'ﬁ': {'f', 'i'}, 'ﬂ': {'f', 'l'}}

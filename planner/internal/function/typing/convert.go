@@ -1,0 +1,175 @@
+package typing
+
+import (
+	"math"
+	"strconv"
+
+	"lakesql/internal/lake"
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function/kernel"
+)
+
+// Convert converts e to t, with a warning for a value that doesn't fit.
+func (b *Builder) Convert(e *plan.Expr, t types.Type) *plan.Expr {
+	if t.IsNumeric() && e.Type != t {
+		e = b.Unrounded(e)
+	}
+	return b.Folded(plan.Cast(b.localized(e, t), t))
+}
+
+// localized does the part of a conversion to t that depends on the session.
+func (b *Builder) localized(e *plan.Expr, t types.Type) *plan.Expr {
+	switch {
+	case t.HasDate() && e.Type.Kind == types.Time:
+		today := types.FloorDiv(b.Zone().FromUTC(b.Now()), types.MicrosPerDay) * types.MicrosPerDay
+		result := types.Type{Kind: types.Datetime, Scale: e.Type.Scale}
+		return b.Apply("today_at", result, kernel.Ints(func(clock int64) int64 { return today + clock }), e)
+	case t.HasDate() && e.Type.Kind == types.String && !b.Zone().IsUTC():
+		return b.withoutOffset(e)
+	}
+	return e
+}
+
+// Assign converts e as a strict INSERT into column does. A Timestamp comes out in UTC.
+func (b *Builder) Assign(e *plan.Expr, column lake.Column) *plan.Expr {
+	t := column.Type
+	if t.IsNumeric() && e.Type != t {
+		e = b.Unrounded(e)
+	}
+	if e = b.localized(e, t); e.IsNull() {
+		e = plan.Null(t)
+	} else if e.Type != t {
+		e = plan.New(plan.OpAssign, t, e)
+		e.Name = column.Name
+		e = b.Folded(e)
+	}
+	if t.Kind == types.Timestamp {
+		e = b.ToUTC(e)
+	}
+	if !column.Required || e.IsConstant() && !e.IsNull() {
+		return e
+	}
+	refuse := Volatile("refuse_null", t, kernel.Rows(func(*kernel.Row) {
+		sqlerr.Throwf(sqlerr.NullNotAllowed, "Column '%s' cannot be null", column.Name)
+	}))
+	refuse.Nullable = false
+	return plan.New(plan.OpCoalesce, t, e, refuse)
+}
+
+// Text returns e as text, or as a binary string if it is one.
+func (b *Builder) Text(e *plan.Expr) *plan.Expr {
+	if isBinary(e) {
+		return e
+	}
+	return b.Convert(e, types.StringType)
+}
+
+// Double returns e as a DOUBLE.
+func (b *Builder) Double(e *plan.Expr) *plan.Expr { return b.Convert(e, types.DoubleType) }
+
+// Numeric returns e as arithmetic sees it: an integer, a decimal or a double.
+func (b *Builder) Numeric(e *plan.Expr) *plan.Expr {
+	switch t := e.Type; {
+	case t.IsExact():
+		return e
+	case b.asNumber[e] != nil:
+		return b.asNumber[e]
+	case t.IsTemporal() && t.Scale == 0:
+		return b.Convert(e, types.Int64Type)
+	case t.IsTemporal():
+		return b.Convert(e, types.DecimalType(len("YYYYMMDDhhmmss")+int(t.Scale), int(t.Scale)))
+	}
+	return b.Double(e)
+}
+
+// Integer returns e as a count or a position: a 64-bit integer, at its limit if e is beyond.
+func (b *Builder) Integer(e *plan.Expr) *plan.Expr {
+	switch e = b.Unrounded(e); {
+	case e.Type == types.Uint64Type:
+		return b.Apply("saturate", types.Int64Type, kernel.Rows(func(r *kernel.Row) {
+			r.SetInt(int64(min(r.Exact(0).Lo, math.MaxInt64)))
+		}), e)
+	case e.Type.IsInteger():
+		return e
+	}
+	return b.Convert(e, types.Int64Type)
+}
+
+// Bits returns e as the BIGINT UNSIGNED on which bit operations work.
+func (b *Builder) Bits(e *plan.Expr) *plan.Expr { return b.Convert(e, types.Uint64Type) }
+
+// Date returns e as a DATE.
+func (b *Builder) Date(e *plan.Expr) *plan.Expr { return b.Convert(e, types.DateType) }
+
+// Datetime returns e as a DATETIME or TIMESTAMP, with the fractional digits that it has.
+func (b *Builder) Datetime(e *plan.Expr) *plan.Expr {
+	if e.Type.Kind == types.Timestamp {
+		return e
+	}
+	return b.Convert(e, types.Type{Kind: types.Datetime, Scale: FractionDigits(e)})
+}
+
+// Time returns e as a TIME, with the fractional digits that it has.
+func (b *Builder) Time(e *plan.Expr) *plan.Expr {
+	return b.Convert(e, types.Type{Kind: types.Time, Scale: FractionDigits(e)})
+}
+
+// FractionDigits returns how many digits of a second e has when it is read as a time.
+func FractionDigits(e *plan.Expr) uint8 {
+	const most = 6
+	if e.Type.IsText() && e.IsConstant() {
+		if parsed, ok := types.ParseDatetime(e.Value.S); ok {
+			return uint8(parsed.FractionDigits)
+		}
+		if _, digits, ok := types.ParseTime(e.Value.S); ok {
+			return uint8(digits)
+		}
+	}
+	if e.Type.IsText() || e.Type.IsFloat() {
+		return most
+	}
+	return min(e.Type.Scale, most)
+}
+
+// BinaryLiteral returns x'41' or b'01000001', which is a string unless it is used as a number.
+func (b *Builder) BinaryLiteral(data []byte) *plan.Expr {
+	literal := plan.Constant(types.Value{Type: types.BinaryType, S: string(data)})
+	var n uint64
+	for _, c := range data {
+		n = n<<8 | uint64(c)
+	}
+	b.asNumber[literal] = plan.Constant(types.Value{Type: types.Uint64Type, N: types.Int128{Lo: n}})
+	return literal
+}
+
+// ExactLiteral reads digits with an optional sign and point as the narrowest
+// of BIGINT, BIGINT UNSIGNED and DECIMAL. It fails beyond 38 digits.
+func ExactLiteral(text string) (*plan.Expr, bool) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return plan.Int(n), true
+	}
+	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return plan.Constant(types.Value{Type: types.Uint64Type, N: types.Int128{Lo: n}}), true
+	}
+	scale := 0
+	for i := range len(text) {
+		if text[i] == '.' {
+			scale = len(text) - i - 1
+		}
+	}
+	n, fits := types.ParseDecimal(text, scale)
+	if !fits || scale > types.MaxWidePrecision {
+		return nil, false
+	}
+	return plan.Constant(types.Value{Type: types.DecimalType(max(digitsIn(n), scale+1), scale), N: n}), true
+}
+
+func digitsIn(n types.Int128) int {
+	digits := 1
+	for !n.FitsDigits(digits) {
+		digits++
+	}
+	return digits
+}

@@ -1,0 +1,55 @@
+package scalar
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/expression"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/planner/internal/function/kernel"
+	"lakesql/planner/internal/function/typing"
+)
+
+// sessionFunctions have no arguments and one value for the whole statement.
+var sessionFunctions = []string{"connection_id", "current_user", "database", "found_rows", "last_insert_id", "row_count", "schema", "user", "version"}
+
+// callRowWise returns a call that go-mysql-server evaluates, a row at a time.
+func (b *Binder) callRowWise(name string, function sql.Function, args []*plan.Expr) *plan.Expr {
+	ctx := b.Context()
+	fields := make([]sql.Expression, len(args))
+	for i, arg := range args {
+		fields[i] = expression.NewGetField(i, SQLType(arg.Type), arg.Label(), true)
+	}
+	call, err := function.NewInstance(ctx, fields)
+	if sql.ErrInvalidArgumentNumber.Is(err) {
+		typing.ThrowArgumentCount(name)
+	}
+	sqlerr.Check(err)
+	switch call.(type) {
+	case sql.Aggregation, sql.WindowAggregation:
+		sqlerr.Throwf(sqlerr.InvalidGroupUse, "Invalid use of group function %s", name)
+	}
+	resultType := call.Type(ctx)
+	var mu sync.Mutex // neither the expression nor the session is safe for concurrent use
+	body := kernel.Rows(func(r *kernel.Row) {
+		row := make(sql.Row, r.Len())
+		for i := range row {
+			value, err := SQLValue(r.Value(i))
+			sqlerr.Check(err)
+			row[i] = value
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		result, err := call.Eval(ctx, row)
+		sqlerr.Check(err)
+		value, err := FromSQLValue(ctx, result, resultType)
+		sqlerr.Check(err)
+		r.SetValue(value)
+	})
+	varying, ok := call.(sql.NonDeterministicExpression)
+	volatile := ok && varying.IsNonDeterministic() && !slices.Contains(sessionFunctions, name)
+	return b.Folded(plan.Call(&plan.Function{Name: name, Volatile: volatile, SeesNulls: true, RowWise: true, NewKernel: body}, FromSQLType(resultType), args...))
+}

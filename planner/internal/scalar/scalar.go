@@ -1,0 +1,75 @@
+// Package scalar binds the syntax tree of a scalar expression to a typed
+// plan.Expr. It knows the syntax; the rules for types are in function/typing.
+//
+// Failures are thrown (see sqlerr).
+package scalar
+
+import (
+	"strings"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function"
+	"lakesql/planner/internal/function/temporal"
+	"lakesql/planner/internal/function/typing"
+)
+
+const (
+	unknownColumn   sqlerr.Code = 1054
+	syntaxError     sqlerr.Code = 1064
+	unknownFunction sqlerr.Code = 1305
+)
+
+// Options are what binding needs from the server.
+type Options struct {
+	// Function returns go-mysql-server's function of a lower-case name, for what has no kernel.
+	Function func(ctx *sql.Context, name string) (sql.Function, bool)
+	// Parameters are the values of :v1, :v2 and so on. Nil makes each NULL.
+	Parameters []types.Value
+}
+
+// Binder binds the expressions of one statement. Only Warn is safe for concurrent use.
+type Binder struct {
+	*typing.Builder
+	options Options
+}
+
+// NewBinder returns a binder for a statement that runs in ctx.
+func NewBinder(ctx *sql.Context, options Options) *Binder {
+	return &Binder{typing.NewBuilder(ctx), options}
+}
+
+// Resolver is asked first for every node. It answers for what depends on the
+// query around the expression, such as columns, subqueries and aggregates, and
+// returns nil for the rest.
+type Resolver func(ast.Expr) *plan.Expr
+
+// Bind returns the typed form of e.
+func (b *Binder) Bind(e ast.Expr, resolve Resolver) *plan.Expr { return walker{b, resolve}.bind(e) }
+
+// Call returns the call of a scalar function.
+func (b *Binder) Call(name string, args ...*plan.Expr) *plan.Expr {
+	name = strings.ToLower(name)
+	if definition, usualName, ok := function.Lookup(name); ok {
+		return definition.Bind(b.Builder, usualName, args...)
+	}
+	if b.options.Function != nil {
+		if rowWise, ok := b.options.Function(b.Context(), name); ok {
+			return b.callRowWise(name, rowWise, args)
+		}
+	}
+	sqlerr.Throwf(unknownFunction, "FUNCTION %s does not exist", name)
+	return nil
+}
+
+// AddInterval returns e + INTERVAL amount unit, or the difference.
+func (b *Binder) AddInterval(e, amount *plan.Expr, unit string, subtract bool) *plan.Expr {
+	return temporal.AddInterval(b.Builder, e, amount, unit, subtract)
+}
+
+// CommonType returns the type that CASE, COALESCE and UNION give to a choice among exprs.
+func CommonType(exprs ...*plan.Expr) types.Type { return typing.CommonType(exprs...) }
