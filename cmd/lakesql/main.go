@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newServeCommand(),
 		newSQLCommand(),
+		newImportCommand(),
 		newDemoCommand(),
 		newVersionCommand(),
 	)

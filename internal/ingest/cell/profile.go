@@ -29,6 +29,7 @@ type Profile struct {
 	// oddity is the cell that made the column text.
 	oddity  example
 	sawBare bool
+	sawText bool
 
 	numbers [2]Shape // by style
 	// notInStyle is the first cell that isn't a number in each style, and
@@ -54,9 +55,12 @@ func NewProfile(options *Options, declared *types.Type) *Profile {
 	return p
 }
 
+// IsEmpty reports whether no cell had any text.
+func (p *Profile) IsEmpty() bool { return !p.sawText }
+
 // Add looks at a cell.
 func (p *Profile) Add(c Cell, line int) {
-	p.sawBare = p.sawBare || c.Kind == Bare
+	p.sawBare, p.sawText = p.sawBare || c.Kind == Bare, p.sawText || c.Text != ""
 	if p.family >= anyText || p.options.isNull(c) {
 		return
 	}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+
+	"lakesql/exec"
+	"lakesql/internal/ingest"
+	"lakesql/internal/lake"
+	"lakesql/internal/memory"
+	"lakesql/internal/plan"
+	"lakesql/internal/vector"
+	"lakesql/server"
+	"lakesql/storage"
+)
+
+// parquetOpener reads the local Parquet files of an import. It has an executor
+// of its own, because the session is busy with the write.
+type parquetOpener struct {
+	store  *storage.Client
+	engine *exec.Engine
+}
+
+func newParquetOpener(config server.Config) (*parquetOpener, error) {
+	store, err := storage.New(storage.Options{IO: "portable"})
+	if err != nil {
+		return nil, err
+	}
+	budget := memory.NewBudget(config.MemoryLimitBytes)
+	return &parquetOpener{store, exec.New(exec.Options{Store: store, Budget: budget, Workers: config.Workers})}, nil
+}
+
+func (o *parquetOpener) close() {
+	if err := o.store.Close(); err != nil {
+		slog.Warn("cannot close the import's files", "error", err)
+	}
+}
+
+func (o *parquetOpener) open(ctx context.Context, path string) (ingest.Columnar, error) {
+	table, err := o.engine.OpenParquet(ctx, []string{path})
+	if err != nil {
+		return nil, err
+	}
+	statistics, err := table.Statistics(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var ids plan.IDs
+	scan := &plan.Scan{Table: table}
+	for i, column := range table.Columns() {
+		scan.Output, scan.Sources = append(scan.Output, ids.New(column.Name, column.Type, true)), append(scan.Sources, i)
+	}
+	return &parquetFile{Table: table, rows: int64(statistics.Rows), start: func() *exec.Result {
+		return o.engine.Start(ctx, plan.Query{Root: scan, Output: scan.Output}, exec.RunOptions{})
+	}}, nil
+}
+
+// parquetFile implements ingest.Columnar. Its scan starts when it is first read.
+type parquetFile struct {
+	lake.Table
+	rows   int64
+	start  func() *exec.Result
+	result *exec.Result
+}
+
+func (f *parquetFile) Rows() int64 { return f.rows }
+
+func (f *parquetFile) Next() (*vector.Batch, error) {
+	if f.result == nil {
+		f.result = f.start()
+	}
+	return f.result.Next()
+}
+
+func (f *parquetFile) Close() {
+	if f.result != nil {
+		f.result.Close()
+	}
+}

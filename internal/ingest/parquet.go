@@ -1,0 +1,106 @@
+package ingest
+
+import (
+	"fmt"
+	"strconv"
+
+	"lakesql/internal/ingest/cell"
+	"lakesql/internal/ingest/input"
+	"lakesql/internal/lake"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// parquetSource is a Parquet file. Its first pass reads the footer alone.
+type parquetSource struct {
+	*Import
+	file     *input.File
+	reader   Columnar
+	found    []field
+	doneRows int64
+	text     []byte
+}
+
+func (m *Import) examineParquet(file *input.File) (source, error) {
+	reader, err := m.options.OpenParquet(m.ctx, file.Path)
+	if err != nil {
+		return nil, err
+	}
+	s := &parquetSource{Import: m, file: file, reader: reader}
+	var names []string
+	for _, column := range reader.Columns() {
+		column = s.storable(column)
+		column.Name, column.Required = m.nameAfter(names, column.Name), false
+		names = append(names, column.Name)
+		s.found = append(s.found, field{name: column.Name, shape: cell.ShapeOf(column.Type), typed: &column})
+	}
+	m.advance(file.SizeBytes)
+	return s, nil
+}
+
+// storable returns a file's column as a new table can have it.
+func (s *parquetSource) storable(column lake.Column) lake.Column {
+	kept := lake.Column{Name: column.Name, Type: column.Type, Required: column.Required, Layout: column.Layout, FixedBytes: column.FixedBytes}
+	if column.Layout == lake.Nanos {
+		kept.Layout = lake.Plain
+		s.note(s.file, fmt.Sprintf("the column %q counts nanoseconds, and is loaded to the microsecond", column.Name))
+	}
+	for _, child := range column.Children {
+		kept.Children = append(kept.Children, s.storable(child))
+	}
+	return kept
+}
+
+func (s *parquetSource) fields() []field { return s.found }
+
+func (s *parquetSource) next(targets []*lake.Column) (*vector.Batch, error) {
+	batch, err := s.reader.Next()
+	if batch == nil {
+		return nil, err
+	}
+	converted := &vector.Batch{Len: batch.Len}
+	for i, v := range batch.Columns {
+		if v.Type != targets[i].Type || targets[i].Required && v.HasNulls() {
+			if v, err = s.convert(v, targets[i]); err != nil {
+				return nil, err
+			}
+		}
+		converted.Columns = append(converted.Columns, v)
+	}
+	before := s.doneBytesOfFile()
+	s.doneRows += int64(batch.Len)
+	s.advance(s.doneBytesOfFile() - before)
+	return converted, nil
+}
+
+func (s *parquetSource) doneBytesOfFile() int64 {
+	return int64(float64(s.file.SizeBytes) * float64(s.doneRows) / float64(max(s.reader.Rows(), 1)))
+}
+
+// convert goes through text, so that one set of rules says what fits a column.
+func (s *parquetSource) convert(from *vector.Vector, column *lake.Column) (*vector.Vector, error) {
+	to := vector.New(column.Type, from.Len)
+	for row := range from.Len {
+		c := cell.Cell{Kind: cell.Canonical}
+		switch {
+		case from.IsNull(row):
+			c.Kind = cell.Absent
+		case from.Type.IsText():
+			c = cell.Cell{Text: from.Text(row), Kind: cell.Verbatim}
+		case from.Type.Kind == types.Bool && column.Type.IsText():
+			c.Text = strconv.FormatBool(from.I64[row] != 0)
+		case from.Type.IsFloat() && column.Type.Kind == types.Double:
+			to.F64[row] = from.F64[row]
+			continue
+		default:
+			s.text = from.AppendText(s.text[:0], row)
+			c.Text = string(s.text)
+		}
+		if err := store(cell.ExactStyle, c, column, to, row); err != nil {
+			return nil, fmt.Errorf("row %d: %w", s.doneRows+int64(row)+1, err)
+		}
+	}
+	return to, nil
+}
+
+func (s *parquetSource) close() { s.reader.Close() }
