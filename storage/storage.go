@@ -62,7 +62,7 @@ func New(options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{s3: s3, scheduler: schedule.New(backend{s3})}, nil
+	return &Client{s3: s3, scheduler: schedule.New(backend{s3}, schedule.Settings{})}, nil
 }
 
 // Close stops all downloads and closes the connections.
@@ -185,7 +185,7 @@ func (c *Client) ReadRange(ctx context.Context, object Object, offset, length in
 	case remote == nil:
 		err = local.Read(ctx, object, []blob.Piece{piece})
 	case length > 0:
-		err = schedule.Read(ctx, remote, piece)
+		err = c.scheduler.Read(ctx, object, remote, piece)
 	}
 	if err != nil {
 		return nil, err
@@ -198,6 +198,10 @@ type Usage = blob.Usage
 
 // WithUsage returns a context whose requests and bytes are counted in usage.
 func WithUsage(ctx context.Context, usage *Usage) context.Context { return blob.WithUsage(ctx, usage) }
+
+// WithBackground returns a context for maintenance. Its scans give way to those
+// of queries, and add nothing to the cache.
+func WithBackground(ctx context.Context) context.Context { return blob.WithBackground(ctx) }
 
 // WithLocalGuard returns a context in which guard is asked before any local
 // stat, listing or read, whether or not the path exists. It gets the absolute

@@ -1,14 +1,11 @@
 package s3uring
 
 import (
-	"cmp"
-	"encoding/xml"
 	"fmt"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 )
 
 const (
@@ -29,7 +26,6 @@ type body struct {
 	toEnd  bool
 
 	// About the present attempt.
-	headAt  time.Time
 	refusal *Error // set where the response is an error document
 	skip    int64  // bytes that come before the wanted ones
 	scratch []byte // takes the error document or the skipped bytes
@@ -47,8 +43,8 @@ func (b *body) complete() bool { return int64(b.filled) == b.length }
 
 func (b *body) position() int64 { return b.offset + int64(b.filled) }
 
-// begin starts an attempt, and returns the header that asks for what is missing.
-func (b *body) begin() http.Header {
+// begin starts an attempt, and returns the Range that asks for what is missing.
+func (b *body) begin() string {
 	b.refusal, b.skip, b.scratch = nil, 0, b.scratch[:0]
 	if b.etag == "" {
 		b.filled = 0 // nothing would tell a resumed body from another version's
@@ -62,23 +58,18 @@ func (b *body) begin() http.Header {
 	if !b.toEnd {
 		spec += strconv.FormatInt(b.offset+b.length-1, 10)
 	}
-	header := http.Header{"Range": {spec}}
-	if b.etag != "" {
-		header.Set("If-Match", `"`+bareETag(b.etag)+`"`)
-	}
-	return header
+	return spec
 }
 
 func bareETag(etag string) string { return strings.Trim(strings.TrimPrefix(etag, "W/"), `"`) }
 
-// Head checks that the response holds the wanted bytes.
-func (b *body) Head(response *http.Response) error {
-	b.headAt = time.Now()
+// head checks that the response, whose version is etag, holds the wanted bytes.
+func (b *body) head(response *http.Response, etag string) error {
 	first, size := int64(0), response.ContentLength
 	switch response.StatusCode {
 	case http.StatusOK, http.StatusPartialContent:
 	default:
-		b.refusal = &Error{Status: response.StatusCode, BucketRegion: response.Header.Get("X-Amz-Bucket-Region")}
+		b.refusal = refusalOf(response)
 		return nil
 	}
 	if spec := response.Header.Get("Content-Range"); spec != "" || response.StatusCode == http.StatusPartialContent {
@@ -87,7 +78,6 @@ func (b *body) Head(response *http.Response) error {
 			return errWrongRange
 		}
 	}
-	etag := response.Header.Get("ETag")
 	if b.etag != "" && etag != "" && bareETag(etag) != bareETag(b.etag) {
 		return ErrChanged // the server ignored If-Match
 	}
@@ -171,9 +161,6 @@ func (b *body) refused() error {
 	if b.refusal.Status == http.StatusRequestedRangeNotSatisfiable && b.toEnd && b.position() == 0 {
 		return nil // an empty object has no range at all
 	}
-	var document struct{ Code, Message, Region string }
-	_ = xml.Unmarshal(b.scratch, &document) // a proxy's page, say, leaves the status to speak
-	b.refusal.Code, b.refusal.Message = document.Code, document.Message
-	b.refusal.BucketRegion = cmp.Or(b.refusal.BucketRegion, document.Region)
+	b.refusal.read(b.scratch)
 	return b.refusal
 }

@@ -1,7 +1,11 @@
 package s3uring
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/tls"
+	"encoding/json"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"time"
 
 	"lakesql/storage/s3uring/internal/transport"
 	"lakesql/storage/s3uring/internal/wire"
@@ -25,6 +30,8 @@ var errWrongRange = errors.New("the server sent another range than was asked for
 // Error is a failed request. Its text names the object and the cause, and holds no secret.
 type Error struct {
 	Bucket, Key string
+	// Label is the Bucket's.
+	Label string
 	// Endpoint is the scheme and host that were asked.
 	Endpoint string
 	// Region is what the request was signed for. BucketRegion is the right one, if the server told.
@@ -35,10 +42,60 @@ type Error struct {
 	Err           error
 	// Requests counts the attempts.
 	Requests int
+
+	serverTime time.Time
+}
+
+// Refusal returns the error that a response and its body describe, in any of the three services' forms.
+func Refusal(response *http.Response, body []byte) *Error {
+	e := refusalOf(response)
+	e.read(body)
+	return e
+}
+
+func refusalOf(response *http.Response) *Error {
+	header := response.Header
+	serverTime, _ := http.ParseTime(header.Get("Date"))
+	return &Error{
+		Status: response.StatusCode, Code: header.Get("X-Ms-Error-Code"),
+		BucketRegion: header.Get("X-Amz-Bucket-Region"), serverTime: serverTime,
+	}
+}
+
+// read takes what it can from an error document. A proxy's page, say, leaves the status to speak.
+func (e *Error) read(body []byte) {
+	var document struct {
+		Code, Message, Region string
+		Error                 struct{ Message string } // Google's
+	}
+	if xml.Unmarshal(body, &document) != nil {
+		_ = json.Unmarshal(body, &document)
+	}
+	e.Code, e.BucketRegion = cmp.Or(document.Code, e.Code), cmp.Or(e.BucketRegion, document.Region)
+	e.Message, _, _ = strings.Cut(cmp.Or(document.Message, document.Error.Message), "\n")
+	if e.Status == http.StatusNotFound && e.Code == "" && bytes.Contains(body, []byte("bucket does not exist")) {
+		e.Code = "NoSuchBucket" // Google has no code for it
+	}
+}
+
+// Expired reports that the credentials have run out, so that fresh ones may succeed.
+func (e *Error) Expired() bool { return e.Code == "ExpiredToken" || e.Code == "TokenRefreshRequired" }
+
+// Transient reports whether the same request may fare better later.
+func (e *Error) Transient() bool {
+	switch e.Status {
+	case 0:
+		return !isPermanent(e.Err)
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return true
+	case http.StatusNotImplemented:
+		return false
+	}
+	return e.Status >= 500 || e.Code == "RequestTimeout" || e.Code == "SlowDown"
 }
 
 func (e *Error) Error() string {
-	text := "s3://" + e.Bucket + "/" + e.Key + ": "
+	text := cmp.Or(e.Label, "s3://"+e.Bucket) + "/" + e.Key + ": "
 	if e.Status == 0 {
 		text += e.explainFailure()
 	} else {
@@ -52,7 +109,7 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error {
 	switch {
-	case e.Status == http.StatusNotFound && (e.Code == "NoSuchKey" || e.Code == "NotFound" || e.Code == ""):
+	case e.Status == http.StatusNotFound && (e.Code == "NoSuchKey" || e.Code == "BlobNotFound" || e.Code == "NotFound" || e.Code == ""):
 		return fs.ErrNotExist
 	case e.Status == http.StatusPreconditionFailed:
 		return ErrChanged
@@ -69,6 +126,8 @@ var explanations = map[string]string{
 	"InvalidToken":          "the session token is not valid",
 	"RequestTimeTooSkewed":  "this machine's clock is too far from the server's",
 	"InvalidBucketName":     "the bucket's name is not valid",
+	"AuthenticationFailed":  "the account key or the SAS token is wrong, or has expired",
+	"ServerBusy":            "the server is throttling requests",
 	"SlowDown":              "the server is throttling requests",
 }
 
@@ -85,13 +144,15 @@ func (e *Error) explainRefusal() string {
 		cause = fmt.Sprintf("wrong region: the bucket is not in %s at %s; set AWS_REGION", e.Region, e.Endpoint)
 	case e.Code == "NoSuchBucket":
 		cause = fmt.Sprintf("no such bucket %q at %s", e.Bucket, e.Endpoint)
+	case e.Code == "ContainerNotFound":
+		cause = fmt.Sprintf("no such container %q at %s", e.Bucket, e.Endpoint)
 	case explanations[e.Code] != "":
 		cause = explanations[e.Code]
 	case errors.Is(kind, fs.ErrNotExist):
 		cause = "no such key"
 	case errors.Is(kind, ErrChanged) || errors.Is(kind, ErrTruncated):
 		cause = kind.Error()
-	case e.Status == http.StatusForbidden:
+	case e.Status == http.StatusForbidden || e.Status == http.StatusUnauthorized:
 		cause = strings.TrimSuffix("access denied: "+printable(e.Message), ": ")
 	default:
 		cause = strings.TrimSuffix(e.Endpoint+" refused the request: "+printable(e.Message), ": ")
@@ -107,7 +168,11 @@ func printable(text string) string {
 
 func (e *Error) explainFailure() string {
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](e.Err); ok {
-		return fmt.Sprintf("bad certificate at %s: %v (AWS_CA_BUNDLE names a private authority)", e.Endpoint, bad.Err)
+		variable := "AWS_CA_BUNDLE"
+		if e.Label != "" {
+			variable = "SSL_CERT_FILE"
+		}
+		return fmt.Sprintf("bad certificate at %s: %v (%s names a private authority)", e.Endpoint, bad.Err, variable)
 	}
 	_, notTLS := errors.AsType[tls.RecordHeaderError](e.Err)
 	_, unreachable := errors.AsType[*transport.ConnectError](e.Err)

@@ -38,7 +38,8 @@ func eachMode(t *testing.T, test func(*fixture)) {
 	for _, mode := range []s3uring.Mode{s3uring.Uring, s3uring.Portable} {
 		t.Run(string(mode), func(t *testing.T) {
 			f := &fixture{T: t, options: s3uring.Options{
-				Mode: mode, Backoff: 50 * time.Microsecond, Proxy: func(*url.URL) (*url.URL, error) { return nil, nil },
+				Mode: mode, Backoff: 50 * time.Microsecond, NoHedging: true,
+				Proxy: func(*url.URL) (*url.URL, error) { return nil, nil },
 			}}
 			f.configure(func(*s3uring.Options) {})
 			test(f)

@@ -1,10 +1,13 @@
-// Package s3uring downloads from S3 with hundreds of requests in flight, on io_uring.
+// Package s3uring downloads from S3, Google Cloud Storage and Azure Blob Storage
+// with hundreds of requests in flight, on io_uring.
 //
 // Each request is a state machine on a ring: connect, TLS, send, receive. A
 // plain HTTP body is received straight into the caller's buffer. Connections
 // are kept alive, failures are retried with jittered back-off, and a broken
-// body resumes where it stopped. Where there is no io_uring, and through a
-// proxy, the same requests run on net/http.
+// body resumes where it stopped. A request that is later than 95% of its
+// endpoint's gets a twin, and the first to finish wins. Connections go to the
+// host's fastest addresses. Where there is no io_uring, and through a proxy, the
+// same requests run on net/http.
 //
 // A download returns bytes of one version of an object, or an error. When it
 // has ended, for whatever reason, the kernel no longer holds its buffer.
@@ -19,11 +22,12 @@ import (
 	"log/slog"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
-	"golang.org/x/sync/semaphore"
 
+	"lakesql/storage/internal/hedge"
 	"lakesql/storage/s3uring/internal/transport"
 )
 
@@ -47,7 +51,8 @@ type Options struct {
 	TLS *tls.Config
 	// Proxy returns the proxy for a URL, or nil. It defaults to HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
 	Proxy func(*url.URL) (*url.URL, error)
-	// MaxInFlight bounds the downloads that run at once; others queue. It defaults to 512.
+	// MaxInFlight bounds the downloads from one endpoint; others queue. It
+	// defaults to 512. Fewer run while the endpoint throttles.
 	MaxInFlight int
 	// MaxAttempts bounds the failures in a row that bring no new byte. It
 	// defaults to 10. A silent or unreachable server gets at most 4.
@@ -56,6 +61,8 @@ type Options struct {
 	Backoff time.Duration
 	// StallTimeout fails an attempt whose server is silent so long. It defaults to 15 s.
 	StallTimeout time.Duration
+	// NoHedging gives late requests no twins, which cost about 5% more requests.
+	NoHedging bool
 }
 
 // Request names the bytes to download.
@@ -71,28 +78,44 @@ type Request struct {
 	ETag string
 }
 
-// Result describes a download. After an error only Requests is set.
+// Result describes a download. After an error only Requests and Twins are set.
 type Result struct {
 	// Data is Request.Into, or the new buffer.
 	Data []byte
 	ETag string
-	// Requests counts the attempts.
-	Requests int
+	// Requests counts the attempts, and Twins those that were sent because another was late.
+	Requests, Twins int
 	// FirstByte and Elapsed are the times from the last attempt's start to its head and its end.
 	FirstByte, Elapsed time.Duration
 }
 
 // Downloader is safe for concurrent use.
 type Downloader struct {
-	options  Options
-	direct   transport.Transport
-	portable transport.Transport
-	slots    *semaphore.Weighted
-	closing  sync.Once
+	options   Options
+	direct    transport.Transport
+	portable  transport.Transport
+	twinBytes atomic.Int64
+	closing   sync.Once
 
-	mu     sync.Mutex
-	live   map[*download]struct{} // nil once closed
-	active sync.WaitGroup
+	mu        sync.Mutex
+	live      map[*race]struct{}   // nil once closed
+	endpoints map[string]*endpoint // by host
+	active    sync.WaitGroup
+}
+
+// endpoint is what has been learnt about one host.
+type endpoint struct {
+	hedging hedge.Policy
+	gate    gate
+}
+
+func (d *Downloader) endpointOf(host string) *endpoint {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.endpoints[host] == nil {
+		d.endpoints[host] = &endpoint{gate: gate{limit: d.options.MaxInFlight, maxLimit: d.options.MaxInFlight}}
+	}
+	return d.endpoints[host]
 }
 
 // ErrClosed ends the downloads of a Downloader that is closed.
@@ -111,7 +134,7 @@ func New(options Options) (*Downloader, error) {
 	portable := transport.NewPortable(config)
 	d := &Downloader{
 		options: options, direct: portable, portable: portable,
-		slots: semaphore.NewWeighted(int64(options.MaxInFlight)), live: map[*download]struct{}{},
+		live: map[*race]struct{}{}, endpoints: map[string]*endpoint{},
 	}
 	switch options.Mode {
 	case Portable:
@@ -170,7 +193,7 @@ func (d *Downloader) Get(ctx context.Context, request Request) (result Result, e
 // once, on any goroutine, and perhaps before it returns. Done must not block.
 // Its error is the context's cause, ErrClosed, or an *Error.
 func (d *Downloader) Start(ctx context.Context, request Request, done func(Result, error)) {
-	job := &download{downloader: d, request: request, done: done, body: newBody(request)}
+	job := &race{downloader: d, request: request, done: done}
 	job.ctx, job.cancel = context.WithCancelCause(ctx)
 	d.mu.Lock()
 	open := d.live != nil
@@ -187,7 +210,7 @@ func (d *Downloader) Start(ctx context.Context, request Request, done func(Resul
 	job.start()
 }
 
-func (d *Downloader) forget(job *download) {
+func (d *Downloader) forget(job *race) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.live, job)

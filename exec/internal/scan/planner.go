@@ -94,7 +94,7 @@ func (p *planner) nextBlock(ctx context.Context) (*storage.Block, error) {
 				d.groups[0].countSkipped()
 				continue
 			}
-			return &storage.Block{Object: d.file.object, Ranges: d.ranges, Tag: d}, nil
+			return &storage.Block{Object: d.file.object, Ranges: d.ranges, More: len(p.pending) > 0, Tag: d}, nil
 		}
 		var plan *filePlan
 		select {

@@ -15,6 +15,10 @@ const (
 type Usage struct {
 	Gets, Heads, Lists, Puts, Deletes atomic.Int64
 	BytesRead, BytesWritten           atomic.Int64
+	// Twins are the Gets that were sent because another was late.
+	Twins atomic.Int64
+	// BytesCached came from the cache, or from a download that another read began. They aren't in BytesRead.
+	BytesCached atomic.Int64
 }
 
 // Requests returns the number of requests of all kinds.
@@ -34,6 +38,16 @@ type usageKey struct{}
 func WithUsage(ctx context.Context, usage *Usage) context.Context {
 	return context.WithValue(ctx, usageKey{}, usage)
 }
+
+type backgroundKey struct{}
+
+// WithBackground returns a context whose reads give way to those of queries.
+func WithBackground(ctx context.Context) context.Context {
+	return context.WithValue(ctx, backgroundKey{}, true)
+}
+
+// IsBackground reports whether ctx comes from WithBackground.
+func IsBackground(ctx context.Context) bool { return ctx.Value(backgroundKey{}) != nil }
 
 var unattributed Usage
 

@@ -147,6 +147,8 @@ func (s *Store) Open(ctx context.Context, object blob.Object) (schedule.Remote, 
 	return &remote{at, object.Version}, nil
 }
 
+func (r *remote) Holds(int64, int64) bool { return false }
+
 func (r *remote) Model() *schedule.Model { return r.model }
 
 func (r *remote) Fetch(ctx context.Context, piece blob.Piece, done func(error)) {

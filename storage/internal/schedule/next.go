@@ -68,18 +68,17 @@ func (s *Stream) take() (b *Block, ready bool, err error) {
 	if s.err != nil || s.exhausted && len(s.ahead) == 0 {
 		return nil, true, s.err
 	}
-	at := slices.IndexFunc(s.ahead, func(b *Block) bool { return b.missing == 0 })
+	at := slices.IndexFunc(s.ahead, func(b *Block) bool { return b.bundle.missing == 0 })
 	if at < 0 || s.options.Ordered && at > 0 {
 		return nil, false, nil
 	}
 	b = s.ahead[at]
 	s.ahead = slices.Delete(s.ahead, at, at+1)
 	s.taken++
-	if b.remote == nil {
+	if b.bundle.onDemand {
 		s.localBlocks--
 	} else {
-		s.aheadBytes -= b.sizeBytes
-		s.scheduler.aheadBytes -= b.sizeBytes
+		s.charge(load{aheadBytes: -b.sizeBytes})
 		s.scheduler.rebalance()
 	}
 	if s.exhausted && len(s.ahead) == 0 {
@@ -90,8 +89,8 @@ func (s *Stream) take() (b *Block, ready bool, err error) {
 	return b, true, nil
 }
 
-// handOver charges the block to the reader. A local one is read here, so that
-// its bytes are in the cache of the core that decodes them.
+// handOver charges the block to the reader. A local or cached one is read
+// here, so that its bytes are in the cache of the core that decodes them.
 func (s *Stream) handOver(b *Block) (*Block, error) {
 	if account := s.options.Memory; account != nil {
 		if err := account.Grow(b.sizeBytes); err != nil {
@@ -101,15 +100,24 @@ func (s *Stream) handOver(b *Block) (*Block, error) {
 		}
 	}
 	b.takenAt = time.Now()
-	if b.remote != nil {
-		return b, nil
-	}
-	if pieces := b.allocate(math.MaxInt64); len(pieces) > 0 {
-		if err := s.scheduler.backend.Read(s.ctx, b.Object, pieces); err != nil {
-			b.Release()
-			s.fail(err)
-			return nil, err
-		}
+	if err := s.readOnDemand(b.bundle); err != nil {
+		b.Release()
+		s.fail(err)
+		return nil, err
 	}
 	return b, nil
+}
+
+func (s *Stream) readOnDemand(u *bundle) error {
+	if !u.onDemand {
+		return nil
+	}
+	switch pieces := u.allocate(s.scheduler.buffers, math.MaxInt64); {
+	case len(pieces) == 0:
+		return nil
+	case u.remote != nil:
+		return fetchAll(s.ctx, u.remote, pieces)
+	default:
+		return s.scheduler.backend.Read(s.ctx, u.object(), pieces)
+	}
 }

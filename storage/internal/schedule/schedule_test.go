@@ -29,9 +29,9 @@ type simulation struct {
 func simulate(t *testing.T, test func(*testing.T, *simulation)) {
 	synctest.Test(t, func(t *testing.T) {
 		sim := &simulation{t: t}
-		sim.Scheduler = New(sim)
+		sim.Scheduler = New(sim, Settings{})
 		sim.workers = 2
-		t.Cleanup(func() { require.Zero(t, sim.aheadBytes+sim.flightBytes+int64(sim.Scheduler.requests)) })
+		t.Cleanup(func() { require.Zero(t, sim.load) })
 		test(t, sim)
 	})
 }
@@ -39,6 +39,7 @@ func simulate(t *testing.T, test func(*testing.T, *simulation)) {
 func (s *simulation) Remote(context.Context, blob.Object) (Remote, error)   { return s, nil }
 func (s *simulation) Read(context.Context, blob.Object, []blob.Piece) error { return nil }
 func (s *simulation) Retrieve()                                             {}
+func (s *simulation) Holds(int64, int64) bool                               { return false }
 func (s *simulation) Model() *Model                                         { return &s.model }
 
 func (s *simulation) Fetch(ctx context.Context, piece blob.Piece, done func(error)) {

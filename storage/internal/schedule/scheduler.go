@@ -19,39 +19,52 @@
 //  2. Read-ahead is charged to no account, so it can't fail a query. It takes
 //     at most a quarter of a budget, and half of what the budget has free.
 //  3. Streams that nobody reads yet stay within half of each shared limit.
-//  4. A buffer is recycled only after all of its requests have ended.
+//  4. Each query may have an equal part of every limit, and more only while
+//     the others leave it unused. Maintenance gets what queries leave.
+//  5. A buffer is recycled only after all of its requests have ended.
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
-	"time"
 
+	"lakesql/internal/memory"
 	"lakesql/storage/internal/blob"
 )
 
 const (
-	overpreparation = 2
 	// About 250 requests fill 100 Gbit/s.
-	maxRequestsInFlight = 256
-	// What may be in flight before the network has shown its bandwidth.
-	minFlightBytes = 96 * mebibyte
-	minWindowBytes = 32 * mebibyte
-	maxAheadBlocks = 1024
-	// The allowance of streams that have no budget.
-	defaultAheadBytes = 256 * mebibyte
-	// One worker's speed, until it is measured.
-	priorProcessBytesPerSecond = 256 * mebibyte
-	bandwidthInterval          = 100 * time.Millisecond
+	defaultMaxRequests = 256
+	// Bounds the bookkeeping for tiny blocks.
+	minAheadBlocks, aheadBlocksPerWorker = 1024, 128
+	// One block or read is cut into no more requests than this, unless they would be oversized.
+	maxPiecesAtOnce = 32
+	// An object up to this size takes one request: a second would save less than it costs.
+	smallObjectBytes = 2 * mebibyte
 	// Skipping fewer local bytes isn't worth another system call.
 	localGapBytes = 4096
 )
+
+// Settings tune a scheduler. The zero value is the fastest.
+type Settings struct {
+	// MinRequestBytes is the least that a request asks for, where there is so much to read.
+	MinRequestBytes int64
+	// MaxRequests is how many requests the streams keep in flight.
+	MaxRequests int
+	// NoOverpreparation lets a stream run ahead by just one block for each worker.
+	NoOverpreparation bool
+	// NoAdaptivity fixes the requests at their largest, and the read-ahead at its smallest.
+	NoAdaptivity bool
+}
 
 // Remote is an object behind a network.
 type Remote interface {
 	// Model is shared by the objects of an endpoint.
 	Model() *Model
+	// Holds reports that the bytes are in a cache, from which Fetch takes them at once.
+	Holds(offset, length int64) bool
 	// Fetch starts one request. It calls done once, on any goroutine, when
 	// nothing writes to the piece any more.
 	Fetch(ctx context.Context, piece blob.Piece, done func(error))
@@ -68,71 +81,61 @@ type Backend interface {
 
 // Scheduler shares the network and the read-ahead memory among streams.
 type Scheduler struct {
-	backend Backend
-	workers int
+	backend  Backend
+	settings Settings
+	workers  int
+	buffers  buffers
 
-	mu          sync.Mutex // also guards the streams
-	stalled     []*Stream  // wait for their next block's admission, oldest first
-	aheadBytes  int64      // started, and not yet handed to a reader
-	flightBytes int64
-	requests    int
-	bandwidth   peakRate
+	mu sync.Mutex // also guards the streams
+	load
+	stalled    []*Stream // wait for their next bundle's admission, oldest first
+	queries    map[any]*query
+	foreground int // queries that aren't maintenance
+	bandwidth  peakRate
+}
+
+// buffers is where blocks get their memory. A simulation of 100 Gbit/s has its own.
+type buffers struct {
+	get func(sizeBytes int) []byte
+	put func([]byte)
 }
 
 // New returns a scheduler with no streams.
-func New(backend Backend) *Scheduler {
-	return &Scheduler{backend: backend, workers: runtime.GOMAXPROCS(0)}
-}
-
-// peakRate tracks the best recent throughput. An average would measure the
-// demand, and not the network.
-type peakRate struct {
-	bytesPerSecond float64
-	since          time.Time
-	bytes          int64
-}
-
-func (p *peakRate) add(bytes int64, now time.Time) {
-	p.bytes += bytes
-	if elapsed := now.Sub(p.since); elapsed >= bandwidthInterval {
-		p.bytesPerSecond = max(0.95*p.bytesPerSecond, float64(p.bytes)/elapsed.Seconds())
-		p.since, p.bytes = now, 0
+func New(backend Backend, settings Settings) *Scheduler {
+	settings.MaxRequests = cmp.Or(settings.MaxRequests, defaultMaxRequests)
+	return &Scheduler{
+		backend: backend, settings: settings, workers: runtime.GOMAXPROCS(0),
+		buffers: buffers{memory.Get, memory.Put}, queries: map[any]*query{},
 	}
 }
 
-// admits reports whether the stream's pending block may start.
-func (c *Scheduler) admits(s *Stream) bool {
-	b := s.pending
-	if len(s.ahead) < s.waiters {
-		return true
-	}
-	share := int64(1)
-	if !s.wanted {
-		share = 2
-	}
-	horizonSeconds := overpreparation * b.remote.Model().latency().seconds(cheapRequestBytes)
-	windowBytes := max(minWindowBytes, int64(horizonSeconds*s.processBytesPerSecond()))
-	flightBytes := max(minFlightBytes, int64(horizonSeconds*c.bandwidth.bytesPerSecond))
-	return s.aheadBytes < windowBytes &&
-		c.aheadBytes+b.sizeBytes <= s.allowanceBytes()/share &&
-		c.flightBytes < flightBytes/share &&
-		int64(c.requests) < maxRequestsInFlight/share
+func isSmall(object blob.Object) bool {
+	return object.SizeBytes > 0 && object.SizeBytes <= smallObjectBytes
 }
 
-// rebalance wakes the stalled streams that can now go on.
-func (c *Scheduler) rebalance() {
-	for _, s := range c.stalled {
-		if c.admits(s) {
-			s.roomMade.Signal()
-		}
+// settle applies the settings and the bounds to the size that timing asks for.
+func (c *Scheduler) settle(object blob.Object, requestBytes int64) int64 {
+	if c.settings.NoAdaptivity {
+		requestBytes = maxRequestBytes
 	}
+	if isSmall(object) {
+		requestBytes = max(requestBytes, smallObjectBytes)
+	}
+	// Cutting into equal parts can halve a request, so the floor is doubled.
+	return max(min(requestBytes, maxRequestBytes), 2*c.settings.MinRequestBytes)
 }
 
 // Read fills one piece now, in concurrent requests that end as soon as possible.
-func Read(ctx context.Context, remote Remote, whole blob.Piece) error {
-	const maxRequests = 32
-	pieceBytes := max(remote.Model().latency().requestBytes(0), int64(len(whole.Into)/maxRequests+1))
-	pieces := split(nil, whole, pieceBytes)
+func (c *Scheduler) Read(ctx context.Context, object blob.Object, remote Remote, whole blob.Piece) error {
+	length := int64(len(whole.Into))
+	if remote.Holds(whole.Offset, length) {
+		return fetchAll(ctx, remote, []blob.Piece{whole})
+	}
+	pieceBytes := max(remote.Model().latency().requestBytes(0), length/maxPiecesAtOnce+1)
+	return fetchAll(ctx, remote, split(nil, whole, c.settle(object, pieceBytes)))
+}
+
+func fetchAll(ctx context.Context, remote Remote, pieces []blob.Piece) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	results := make(chan error, len(pieces))

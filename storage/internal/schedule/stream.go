@@ -3,13 +3,12 @@ package schedule
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sync"
-	"time"
 
 	"lakesql/internal/memory"
 	"lakesql/internal/sqlerr"
+	"lakesql/storage/internal/blob"
 )
 
 var errClosed = errors.New("the stream is closed")
@@ -17,6 +16,7 @@ var errClosed = errors.New("the stream is closed")
 // Options describe a stream.
 type Options struct {
 	// Memory is charged for each block from Next until Release. It may be nil.
+	// Streams with one account count as one query when the network is shared out.
 	Memory *memory.Account
 	// Ordered makes blocks come in the order in which they were prepared.
 	Ordered bool
@@ -29,17 +29,24 @@ type Options struct {
 
 // Stream fetches the blocks of one scan. It is safe for concurrent use.
 type Stream struct {
-	scheduler *Scheduler
-	options   Options
-	ctx       context.Context
-	cancel    context.CancelFunc
-	unwatch   func() bool
-	work      sync.WaitGroup // the preparing goroutine and every request
+	scheduler  *Scheduler
+	options    Options
+	background bool
+	ctx        context.Context
+	cancel     context.CancelFunc
+	unwatch    func() bool
+	work       sync.WaitGroup // the preparing goroutine and every request
+
+	// The preparing goroutine's own.
+	spare        *Block // prepared for a bundle that it didn't fit
+	sawTheEnd    bool
+	startedBytes int64
 
 	// The scheduler's lock guards the rest.
 	arrived     sync.Cond // readers wait here
 	roomMade    sync.Cond // the preparing goroutine waits here
-	pending     *Block    // prepared, and not admitted
+	query       *query    // nil until the first download
+	pending     *bundle   // prepared, and not admitted
 	ahead       []*Block  // admitted, and not taken, oldest first
 	aheadBytes  int64
 	localBlocks int // in ahead, to be read by whoever takes them
@@ -54,7 +61,7 @@ type Stream struct {
 
 // NewStream starts fetching at once. The caller must Close the stream.
 func (c *Scheduler) NewStream(ctx context.Context, options Options) *Stream {
-	s := &Stream{scheduler: c, options: options}
+	s := &Stream{scheduler: c, options: options, background: blob.IsBackground(ctx)}
 	s.arrived.L, s.roomMade.L = &c.mu, &c.mu
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.unwatch = context.AfterFunc(ctx, func() { s.fail(context.Cause(ctx)) })
@@ -81,7 +88,7 @@ func (s *Stream) fail(err error) {
 func (s *Stream) prepareAll() (err error) {
 	defer sqlerr.Catch(&err)
 	for s.awaitDemand() {
-		b, err := s.options.Prepare(s.ctx)
+		b, err := s.prepare()
 		if err != nil {
 			return err
 		}
@@ -116,140 +123,113 @@ func (s *Stream) wantsMore() bool {
 	if s.options.MayStopEarly && len(s.ahead) > 2*s.taken {
 		return false
 	}
+	workers := s.scheduler.workers
 	// Local blocks hold no data. A few for each worker hide the time to prepare them.
-	return len(s.ahead) < maxAheadBlocks && s.localBlocks < 16*s.scheduler.workers
+	return len(s.ahead) < max(minAheadBlocks, aheadBlocksPerWorker*workers) && s.localBlocks < 16*workers
+}
+
+// prepare returns the next block, or nil at the end.
+func (s *Stream) prepare() (*Block, error) {
+	if b := s.spare; b != nil || s.sawTheEnd {
+		s.spare = nil
+		return b, nil
+	}
+	b, err := s.options.Prepare(s.ctx)
+	if s.sawTheEnd = b == nil; b == nil || err != nil {
+		return nil, err
+	}
+	b.stream = s
+	for _, r := range b.Ranges {
+		if err := r.Check(b.Object); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
 }
 
 // start waits for the block's admission, and sends its requests.
 func (s *Stream) start(b *Block) (err error) {
-	for _, r := range b.Ranges {
-		if err := r.Check(b.Object); err != nil {
+	u := &bundle{blocks: []*Block{b}}
+	if u.merge(localGapBytes); len(u.spans) > 0 {
+		if u.remote, err = s.scheduler.backend.Remote(s.ctx, b.Object); err != nil {
 			return err
 		}
 	}
-	b.stream = s
-	if b.merge(localGapBytes); len(b.spans) > 0 {
-		if b.remote, err = s.scheduler.backend.Remote(s.ctx, b.Object); err != nil {
-			return err
-		}
-	}
-	if b.remote == nil {
-		s.enqueueLocal(b)
+	if u.remote == nil || !slices.ContainsFunc(u.spans, func(s span) bool { return !u.remote.Holds(s.Offset, s.Length) }) {
+		s.enqueueOnDemand(u)
 		return nil
 	}
-	if account := s.options.Memory; account != nil && b.sizeBytes > account.Budget().Limit() {
-		return account.Grow(b.sizeBytes) // fails, before the block is allocated
+	if account := s.options.Memory; account != nil && u.sizeBytes > account.Budget().Limit() {
+		return account.Grow(u.sizeBytes) // fails, before the block is allocated
 	}
-	requestBytes, err := s.awaitAdmission(b)
+	plan, err := s.awaitAdmission(u)
 	if err != nil {
 		return err
 	}
-	s.fetch(b, requestBytes)
+	reservedBytes := u.sizeBytes
+	if err := s.grow(u, plan); err != nil {
+		return err
+	}
+	s.fetch(u, plan.requestBytes, reservedBytes)
 	return nil
 }
 
-func (s *Stream) enqueueLocal(b *Block) {
+// grow adds the following blocks while one request can bring them all.
+func (s *Stream) grow(u *bundle, p plan) error {
+	for len(u.spans) == 1 && u.sizeBytes < p.bundleBytes && len(u.blocks) < p.bundleBlocks && u.blocks[len(u.blocks)-1].More {
+		next, err := s.prepare()
+		if next == nil || !u.adopt(next, p.gapBytes, p.bundleBytes) {
+			s.spare = next
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stream) enqueueOnDemand(u *bundle) {
+	u.onDemand = true
+	u.seal()
 	s.scheduler.mu.Lock()
 	defer s.scheduler.mu.Unlock()
-	s.ahead = append(s.ahead, b)
+	s.ahead = append(s.ahead, u.blocks...)
 	s.localBlocks++
 	s.arrived.Signal()
 }
 
-// awaitAdmission reserves the block's memory, and returns the size for its requests.
-func (s *Stream) awaitAdmission(b *Block) (requestBytes int64, err error) {
+func (s *Stream) fetch(u *bundle, requestBytes, reservedBytes int64) {
 	c := s.scheduler
+	u.seal()
+	s.startedBytes += u.sizeBytes
+	pieces := u.allocate(c.buffers, requestBytes)
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	s.pending = b
-	c.stalled = append(c.stalled, s)
-	for s.err == nil && !c.admits(s) {
-		s.roomMade.Wait()
-	}
-	c.stalled = slices.DeleteFunc(c.stalled, func(other *Stream) bool { return other == s })
-	s.pending = nil
-	if s.err != nil {
-		return 0, s.err
-	}
-	// The block is needed once the readers are through all that is ahead of it.
-	// Aiming at half of that time leaves room for a slow request.
-	model := b.remote.Model().latency()
-	slackSeconds := float64(s.aheadBytes) / s.processBytesPerSecond() / overpreparation
-	if len(s.ahead) > 0 && s.ahead[0].missing > 0 {
-		slackSeconds += model.baseSeconds // the readers have yet to begin
-	}
-	requestBytes = max(model.requestBytes(slackSeconds), min(b.sizeBytes/32, maxRequestBytes))
-	if !s.shortOfMemory(b) {
-		b.merge(max(model.gapBytes(requestBytes), localGapBytes))
-	}
-	b.missing = math.MaxInt
-	s.ahead = append(s.ahead, b)
-	s.aheadBytes += b.sizeBytes
-	c.aheadBytes += b.sizeBytes
-	return requestBytes, nil
-}
-
-// shortOfMemory reports that a block shouldn't carry the gaps between its ranges.
-func (s *Stream) shortOfMemory(b *Block) bool {
-	return s.allowanceBytes() < 4*b.sizeBytes*int64(s.scheduler.workers)
-}
-
-func (s *Stream) fetch(b *Block, requestBytes int64) {
-	c := s.scheduler
-	pieces := b.allocate(requestBytes)
-	c.mu.Lock()
-	b.missing = len(pieces)
-	c.requests += len(pieces)
-	c.flightBytes += b.sizeBytes
+	u.missing, u.sent = len(pieces), c.bandwidth.mark()
+	s.ahead = append(s.ahead, u.blocks...)
+	s.charge(load{aheadBytes: u.sizeBytes - reservedBytes, flightBytes: u.sizeBytes, requests: int64(len(pieces))})
 	c.mu.Unlock()
 	s.work.Add(len(pieces))
 	for _, piece := range pieces {
-		b.remote.Fetch(s.ctx, piece, func(err error) {
+		u.remote.Fetch(s.ctx, piece, func(err error) {
 			defer s.work.Done()
 			if err != nil {
 				s.fail(err) // first, so that no reader takes the block
 			}
-			s.landed(b, int64(len(piece.Into)), err == nil)
+			s.landed(u, int64(len(piece.Into)), err == nil)
 		})
 	}
 }
 
-func (s *Stream) landed(b *Block, sizeBytes int64, delivered bool) {
+func (s *Stream) landed(u *bundle, sizeBytes int64, delivered bool) {
 	c := s.scheduler
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.requests--
-	c.flightBytes -= sizeBytes
+	s.charge(load{flightBytes: -sizeBytes, requests: -1})
 	if delivered {
-		c.bandwidth.add(sizeBytes, time.Now())
+		c.bandwidth.add(sizeBytes, u.sent)
 	}
-	if b.missing--; b.missing == 0 {
+	if u.missing--; u.missing == 0 {
 		s.arrived.Broadcast()
-		c.rebalance()
 	}
-}
-
-// allowanceBytes bounds the read-ahead of all streams, by this stream's budget.
-func (s *Stream) allowanceBytes() int64 {
-	if s.options.Memory == nil {
-		return defaultAheadBytes
-	}
-	budget := s.options.Memory.Budget()
-	return min(budget.Limit()/4, (budget.Limit()-budget.Used())/2)
-}
-
-// processBytesPerSecond is what all workers together get through when they don't wait.
-func (s *Stream) processBytesPerSecond() float64 {
-	const priorSeconds = 0.01
-	perWorker := (s.processedBytes + priorProcessBytesPerSecond*priorSeconds) / (s.processedSeconds + priorSeconds)
-	return perWorker * float64(s.scheduler.workers)
-}
-
-func (s *Stream) observeProcessed(sizeBytes int64, took time.Duration) {
-	s.scheduler.mu.Lock()
-	defer s.scheduler.mu.Unlock()
-	s.processedBytes = s.processedBytes*(1-smoothing) + float64(sizeBytes)
-	s.processedSeconds = s.processedSeconds*(1-smoothing) + took.Seconds()
+	c.rebalance()
 }
 
 // Close stops all downloads, and waits until nothing writes to their buffers.
@@ -261,8 +241,10 @@ func (s *Stream) Close() {
 	c := s.scheduler
 	c.mu.Lock()
 	unread := s.ahead
-	c.aheadBytes -= s.aheadBytes
-	s.ahead, s.aheadBytes = nil, 0
+	if s.ahead = nil; s.query != nil {
+		s.charge(load{aheadBytes: -s.aheadBytes})
+		s.leave()
+	}
 	c.rebalance()
 	c.mu.Unlock()
 	for _, b := range unread {

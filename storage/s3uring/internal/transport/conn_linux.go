@@ -11,14 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lakesql/internal/memory"
 	"lakesql/storage/s3uring/internal/wire"
 )
-
-// origin is where a connection leads. The port is a number or a scheme's name.
-type origin struct {
-	host, port string
-	secure     bool
-}
 
 // conn is a socket. It belongs to one exchange or to the pool, and to no ring.
 type conn struct {
@@ -29,8 +24,9 @@ type conn struct {
 	idleSince time.Time
 
 	tls        *tls.Conn
-	ciphertext []byte // where TLS records are received
-	input      []byte // the part of ciphertext that is yet to be decrypted
+	records    *records // nil where crypto/tls decrypts
+	ciphertext []byte   // where TLS records are received; nil while idle
+	input      []byte   // the part of ciphertext that is yet to be decrypted
 }
 
 func familyOf(address netip.AddrPort) int {
@@ -64,7 +60,27 @@ func rawAddress(address netip.AddrPort) []byte {
 	return raw
 }
 
-func (c *conn) close() { _ = unix.Close(c.fd) }
+func (c *conn) close() {
+	_ = unix.Close(c.fd)
+	c.recycle()
+}
+
+// recycle gives up the buffer that only a running exchange needs.
+func (c *conn) recycle() {
+	if c.ciphertext != nil {
+		memory.Put(c.ciphertext)
+		c.ciphertext, c.input = nil, nil
+	}
+}
+
+// pathMTU returns 0 if the kernel doesn't say.
+func (c *conn) pathMTU() int {
+	info, err := unix.GetsockoptTCPInfo(c.fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return 0
+	}
+	return int(info.Pmtu)
+}
 
 // silence returns the time since data last arrived. Only the kernel knows it
 // while one receive fills a large buffer.

@@ -34,7 +34,7 @@ type exchange struct {
 	loop     *loop
 	ctx      context.Context
 	unwatch  func() bool
-	receiver Receiver
+	receiver meter
 	origin   origin
 	message  []byte
 
@@ -69,12 +69,16 @@ func (x *exchange) step(run func()) {
 }
 
 func (x *exchange) begin() {
-	if x.conn = x.loop.uring.pool.take(x.origin); x.conn == nil {
-		x.resolve()
-		return
+	u := x.loop.uring
+	for x.conn = u.pool.take(x.origin); x.conn != nil && u.resolver.isRetired(x.origin, x.conn.peer); {
+		x.conn.close()
+		x.conn = u.pool.take(x.origin)
 	}
-	x.reused = true
-	x.sendRequest()
+	if x.reused = x.conn != nil; x.reused {
+		x.sendRequest()
+	} else {
+		x.resolve()
+	}
 }
 
 func (x *exchange) resolve() {
@@ -120,7 +124,7 @@ func (x *exchange) prepare(next state, memory []byte) bool {
 }
 
 func (x *exchange) sendRequest() {
-	x.conn.parser.Reset(x.receiver)
+	x.conn.parser.Reset(&x.receiver)
 	if x.conn.tls == nil {
 		x.conn.output = x.message
 	} else if _, err := x.conn.tls.Write(x.message); err != nil {
@@ -139,9 +143,9 @@ func (x *exchange) transfer() {
 		}
 		return
 	}
-	buffer, owed := c.ciphertext, false
-	if c.tls == nil {
-		buffer, owed = c.parser.Space()
+	buffer, owed := c.parser.Space()
+	if c.tls != nil {
+		buffer, owed = c.ciphertextSpace()
 	}
 	if x.prepare(receiving, buffer) {
 		x.loop.ring.Receive(x.operation, c.fd, buffer, owed)
@@ -153,19 +157,29 @@ func (x *exchange) complete(result int) {
 	x.pinner.Unpin()
 	switch {
 	case x.aborted != nil:
+		if x.state == receiving && result > 0 && x.conn.tls == nil {
+			_ = x.conn.parser.Advance(result) // a resumed body keeps what came before the stall
+		}
 		x.fail(x.aborted)
 	case result < 0:
 		x.fail(unix.Errno(-result))
-	case x.state == connecting && x.origin.secure:
-		x.state = sending
-		x.startHandshake()
 	case x.state == connecting:
-		x.sendRequest()
+		x.connected()
 	case x.state == sending:
 		x.conn.output = x.conn.output[result:]
 		x.transfer()
 	default:
 		x.received(result)
+	}
+}
+
+func (x *exchange) connected() {
+	x.state = sending
+	x.loop.uring.resolver.observeMTU(x.origin, x.conn.peer, x.conn.pathMTU())
+	if x.origin.secure {
+		x.startHandshake()
+	} else {
+		x.sendRequest()
 	}
 }
 
@@ -180,11 +194,11 @@ func (x *exchange) received(n int) {
 	case c.tls == nil:
 		err = c.parser.Advance(n)
 	case x.handshake != nil:
-		c.input = c.ciphertext[:n]
+		c.input = c.ciphertext[:len(c.input)+n]
 		x.handshake <- nil
 		return
 	default:
-		c.input = c.ciphertext[:n]
+		c.input = c.ciphertext[:len(c.input)+n]
 		err = c.decrypt()
 	}
 	switch {
@@ -217,6 +231,9 @@ func (x *exchange) fail(err error) {
 		return
 	}
 	stale := x.reused && !x.conn.parser.Began()
+	if x.conn != nil && x.ctx.Err() == nil && (x.state == connecting || errors.Is(err, ErrStalled) && !stale) {
+		x.loop.uring.resolver.observeFailure(x.origin, x.conn.peer)
+	}
 	x.dropConn()
 	switch {
 	case stale && x.aborted == nil:
@@ -245,8 +262,12 @@ func (x *exchange) dropConn() {
 func (x *exchange) finish(err error) {
 	x.done = true
 	x.unwatch()
-	if c := x.conn; err == nil && c.parser.Reusable() && len(c.input) == 0 {
+	if err == nil {
+		x.receiver.report(&x.loop.uring.resolver, x.origin, x.conn.peer)
+	}
+	if c := x.conn; err == nil && c.parser.Reusable() && len(c.input) == 0 && (c.records == nil || !c.records.rekeyed) {
 		c.parser.Reset(nil)
+		c.recycle()
 		x.loop.uring.pool.put(x.origin, c)
 		x.conn = nil
 	}

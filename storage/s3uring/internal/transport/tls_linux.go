@@ -7,10 +7,12 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"lakesql/internal/memory"
 )
 
-// Four TLS records for each receive.
-const ciphertextBytes = 64 << 10
+// Sixteen TLS records for each receive, which still fit a core's own cache.
+const ciphertextBytes = 256 << 10
 
 // errDrained stops a TLS read when the received bytes are used up. crypto/tls
 // takes a timeout for temporary, and keeps the part of a record that it has.
@@ -30,11 +32,14 @@ func (x *exchange) startHandshake() {
 		return <-answers
 	}}
 	x.handshake = answers
-	c.ciphertext = make([]byte, ciphertextBytes)
+	secrets := &secretCatcher{next: config.KeyLogWriter}
+	config.KeyLogWriter = secrets
 	c.tls = tls.Client(socket, config)
 	u.running.Go(func() {
 		err := c.tls.Handshake()
-		socket.refill = nil
+		if socket.refill = nil; err == nil {
+			c.records = newRecords(c.tls.ConnectionState(), secrets.server)
+		}
 		x.post(func() {
 			if x.handshake = nil; err != nil {
 				x.finish(&ConnectError{err})
@@ -45,8 +50,26 @@ func (x *exchange) startHandshake() {
 	})
 }
 
+// ciphertextSpace returns where the next bytes go, after those not yet
+// decrypted, and whether the peer owes enough to fill it.
+func (c *conn) ciphertextSpace() (buffer []byte, owed bool) {
+	if c.ciphertext == nil {
+		c.ciphertext = memory.Get(ciphertextBytes)
+	}
+	c.input = c.ciphertext[:copy(c.ciphertext, c.input)]
+	buffer = c.ciphertext[len(c.input):]
+	// Ciphertext is never shorter than its plaintext, but crypto/tls hides how much it holds.
+	if missing := c.parser.Owed() - int64(len(c.input)); c.records != nil && missing > int64(len(buffer)) {
+		return buffer, true
+	}
+	return buffer, false
+}
+
 // decrypt feeds the parser with all that the received records hold.
 func (c *conn) decrypt() error {
+	if c.records != nil {
+		return c.openRecords()
+	}
 	for !c.parser.Finished() {
 		buffer, _ := c.parser.Space()
 		n, readErr := c.tls.Read(buffer)
@@ -71,6 +94,9 @@ type memorySocket struct {
 	conn *conn
 	// refill, during the handshake, sends the output and waits for input.
 	refill func() error
+	// header and left, the rest of the body, say where the present record ends.
+	header []byte
+	left   int
 }
 
 func (s *memorySocket) Read(buffer []byte) (int, error) {
@@ -82,9 +108,27 @@ func (s *memorySocket) Read(buffer []byte) (int, error) {
 			return 0, err
 		}
 	}
+	if s.refill != nil {
+		buffer = buffer[:s.untilRecordEnd(min(len(buffer), len(s.conn.input)))]
+	}
 	n := copy(buffer, s.conn.input)
 	s.conn.input = s.conn.input[n:]
 	return n, nil
+}
+
+// untilRecordEnd returns how many of the next n bytes to hand over. The
+// handshake must not read past its own last record.
+func (s *memorySocket) untilRecordEnd(n int) int {
+	if s.left > 0 {
+		n = min(n, s.left)
+		s.left -= n
+		return n
+	}
+	n = min(n, recordHeaderBytes-len(s.header))
+	if s.header = append(s.header, s.conn.input[:n]...); len(s.header) == recordHeaderBytes {
+		s.left, s.header = recordLength(s.header), s.header[:0]
+	}
+	return n
 }
 
 func (s *memorySocket) Write(data []byte) (int, error) {

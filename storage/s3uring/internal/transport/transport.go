@@ -3,9 +3,12 @@
 package transport
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"time"
 
@@ -32,6 +35,39 @@ type Config struct {
 	MaxIdle int
 	// Proxy is honoured by the portable transport alone.
 	Proxy func(*url.URL) (*url.URL, error)
+	// Lookup finds a host's addresses. Nil means the system's resolver.
+	Lookup func(ctx context.Context, host, port string) ([]netip.AddrPort, error)
+}
+
+// origin is where a connection leads. The port is a number or a scheme's name.
+type origin struct {
+	host, port string
+	secure     bool
+}
+
+func originOf(target *url.URL) origin {
+	return origin{host: target.Hostname(), port: cmp.Or(target.Port(), target.Scheme), secure: target.Scheme == "https"}
+}
+
+// meter times a body on its way to a Receiver.
+type meter struct {
+	Receiver
+	headAt    time.Time
+	bodyBytes int
+}
+
+func (m *meter) Head(response *http.Response) error {
+	m.headAt = time.Now()
+	return m.Receiver.Head(response)
+}
+
+func (m *meter) Advance(n int) {
+	m.bodyBytes += n
+	m.Receiver.Advance(n)
+}
+
+func (m *meter) report(to *resolver, of origin, peer netip.AddrPort) {
+	to.observeBody(of, peer, m.bodyBytes, time.Since(m.headAt))
 }
 
 // Receiver takes a response. Its methods are called one at a time, and must not block.

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"net/http"
 	"runtime"
@@ -10,13 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"lakesql/storage/internal/retriever"
 	"lakesql/storage/s3uring/internal/ring"
 )
 
 const (
-	// In the paper one retriever drives about this many requests.
-	exchangesPerRing = 32
-	maxRings         = 16
 	// Bounds the time for which a passing goroutine works for a ring.
 	maxRounds = 4
 )
@@ -31,8 +28,8 @@ type uring struct {
 
 // NewUring returns a transport on io_uring, or says why the system has none.
 func NewUring(config Config) (Transport, error) {
-	u := &uring{config: config, pool: pool{maxIdle: config.MaxIdle}}
-	for range min(max(runtime.GOMAXPROCS(0)/2, 1), maxRings) {
+	u := &uring{config: config, pool: pool{maxIdle: config.MaxIdle}, resolver: resolver{find: config.Lookup}}
+	for range retriever.Most(runtime.GOMAXPROCS(0)) {
 		r, err := ring.New()
 		if err != nil && len(u.loops) == 0 {
 			return nil, err
@@ -52,29 +49,14 @@ func (u *uring) Send(request *http.Request, receiver Receiver) {
 		receiver.Done(err)
 		return
 	}
-	ctx, l := request.Context(), u.pickLoop()
-	x := &exchange{loop: l, ctx: ctx, receiver: receiver, message: message.Bytes(), origin: origin{
-		host: request.URL.Hostname(), port: cmp.Or(request.URL.Port(), request.URL.Scheme), secure: request.URL.Scheme == "https",
-	}}
+	ctx := request.Context()
+	l := u.loops[retriever.Pick(len(u.loops), func(i int) int { return int(u.loops[i].exchanges.Load()) })]
+	x := &exchange{loop: l, ctx: ctx, receiver: meter{Receiver: receiver}, message: message.Bytes(), origin: originOf(request.URL)}
 	l.exchanges.Add(1)
 	x.post(func() {
 		x.unwatch = context.AfterFunc(ctx, func() { x.post(func() { x.abort(context.Cause(ctx)) }) })
 		x.begin()
 	})
-}
-
-// pickLoop fills one ring before it wakes the next, so that the number of
-// running retrievers follows the load.
-func (u *uring) pickLoop() *loop {
-	least := u.loops[0]
-	for _, l := range u.loops {
-		if load := l.exchanges.Load(); load < exchangesPerRing {
-			return l
-		} else if load < least.exchanges.Load() {
-			least = l
-		}
-	}
-	return least
 }
 
 func (u *uring) Poll() {

@@ -88,6 +88,14 @@ func (p *Parser) Space() (buffer []byte, owed bool) {
 	return buffer[:min(int64(len(buffer)), p.remaining)], p.state != inBodyUntilClose
 }
 
+// Owed returns how many bytes of data the peer has yet to send for certain.
+func (p *Parser) Owed() int64 {
+	if p.state != inBody && p.state != inChunk {
+		return 0
+	}
+	return p.remaining
+}
+
 // Advance takes the n bytes that were put at the start of Space.
 func (p *Parser) Advance(n int) error {
 	p.began = p.began || n > 0
@@ -95,7 +103,13 @@ func (p *Parser) Advance(n int) error {
 		p.advanceData(n)
 		return nil
 	}
-	for input := p.scratch[:n]; len(input) > 0; {
+	return p.Take(p.scratch[:n])
+}
+
+// Take is Advance for bytes that lie elsewhere.
+func (p *Parser) Take(input []byte) error {
+	for len(input) > 0 {
+		p.began = true
 		switch {
 		case p.state == finished:
 			p.keepAlive = false // the peer sent more than it announced

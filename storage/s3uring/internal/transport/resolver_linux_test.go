@@ -1,0 +1,3 @@
+package transport
+
+func (u *uring) addresses() *resolver { return &u.resolver }
