@@ -15,7 +15,9 @@ import (
 	"slices"
 	"strings"
 
+	"lakesql/catalog/internal/commit"
 	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/manifest"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/catalog/internal/metastore/sqlstore"
 	"lakesql/storage"
@@ -28,8 +30,13 @@ type Catalog struct {
 	// sources starts with the default catalog.
 	sources []*source
 	// views holds those of all sources.
-	views *sqlstore.Store
+	views     *sqlstore.Store
+	manifests *manifest.Cache
+	queue     commit.Queue
 }
+
+// manifestCacheBytes holds the manifests of about half a million files with sixteen columns.
+const manifestCacheBytes = 384 << 20
 
 // Open opens the default catalog. An attached one is reached when it is first
 // used, so that it takes no other down with it.
@@ -49,7 +56,7 @@ func open(ctx context.Context, io fileio.IO, config Config) (*Catalog, error) {
 	if main.URI == "" {
 		main.URI = embeddedURI
 	}
-	c := &Catalog{io: io}
+	c := &Catalog{io: io, manifests: manifest.NewCache(manifestCacheBytes)}
 	for _, attachment := range append([]Attachment{main}, config.Attached...) {
 		c.sources = append(c.sources, &source{Attachment: attachment, io: io})
 	}

@@ -19,7 +19,12 @@ const maxNameLength = 255
 // Name is the name of a table or a view.
 type Name struct{ Database, Table string }
 
-func (n Name) String() string { return n.Database + "." + n.Table }
+func (n Name) String() string {
+	if n.Database == "" {
+		return n.Table
+	}
+	return n.Database + "." + n.Table
+}
 
 // about names the object that an error is about. It keeps nil.
 func about(kind string, name any, err error) error {

@@ -113,6 +113,13 @@ func (s *source) findDatabase(ctx context.Context, name string) (database, error
 	if err != nil {
 		return database{}, err
 	}
+	// The usual name is spelled exactly and has one level, which spares a listing.
+	if sql, ok := store.(*sqlstore.Store); ok && checkName("database", name) == nil && strings.HasPrefix(name, s.prefix()) && !strings.Contains(name, ".") {
+		namespace := []string{name[len(s.prefix()):]}
+		if found, err := sql.HasNamespace(ctx, namespace); found || err != nil {
+			return database{name, namespace, store}, s.describe(err)
+		}
+	}
 	for fresh := false; ; fresh = true {
 		listing, err := s.databases(ctx, fresh)
 		if err != nil {

@@ -99,6 +99,7 @@ func (e *Editor) finish() error {
 // Define gives a table, new or replaced, the columns and the layout of a
 // definition. A column keeps its field id if it had the same name and type.
 func (e *Editor) Define(definition ddl.Definition) error {
+	delete(e.Table.Properties, commentProperty)
 	if err := e.setProperties(definition.Properties); err != nil {
 		return err
 	}

@@ -137,6 +137,18 @@ func (e *Editor) setSortOrder(wanted []ddl.SortField) error {
 	return nil
 }
 
+// DescribeSpec returns every field of a spec, with its name. An unknown transform appears as Void.
+func DescribeSpec(table *metadata.Table, spec *metadata.Spec) (fields []ddl.PartitionField) {
+	for _, field := range spec.Fields {
+		parsed, known := field.Transform.Parse()
+		if !known {
+			parsed = lake.Transform{Kind: lake.Void}
+		}
+		fields = append(fields, ddl.PartitionField{Column: metadata.DottedName(table.Schema().Path(field.SourceID)), Transform: parsed, Name: field.Name})
+	}
+	return fields
+}
+
 // describeLayout leaves out the fields whose transform or column lakesql doesn't know.
 func describeLayout(table *metadata.Table) (partitions []ddl.PartitionField, order []ddl.SortField) {
 	for _, field := range table.Spec().Fields {

@@ -27,6 +27,9 @@ func isOurMark(key string) bool { return key == createdByProperty || key == mana
 // IsManaged reports whether lakesql created the table, in a folder made for it alone.
 func IsManaged(table *metadata.Table) bool { return table.Properties.Bool(managedProperty, false) }
 
+// Disown removes the mark that lets a plain DROP TABLE delete the table's folder.
+func Disown(table *metadata.Table) { delete(table.Properties, managedProperty) }
+
 // NewTable returns the metadata of a table that is yet to be created.
 func NewTable(uuid string, definition ddl.Definition) (*metadata.Table, error) {
 	table := metadata.New(uuid, definition.Location, defaultFormatVersion)
@@ -125,6 +128,14 @@ func (e *Editor) renameMetricsProperty(from, to string) {
 		delete(e.Table.Properties, prefix+from)
 		e.Table.Properties[prefix+to] = mode
 	}
+}
+
+// MapNames lets files without field ids be read by the columns' present names.
+func MapNames(table *metadata.Table) error {
+	if _, ok := table.Properties[metadata.NameMappingProperty]; !ok {
+		table.Properties[metadata.NameMappingProperty] = "[]"
+	}
+	return (&Editor{Table: table, schema: *table.Schema()}).extendNameMapping()
 }
 
 func (e *Editor) extendNameMapping() error {

@@ -31,6 +31,23 @@ func Normalize(url string) string {
 	return strings.TrimRight(url, "/")
 }
 
+// Authority returns the bucket or the host of a URL, if it has one.
+func Authority(url string) string {
+	_, rest, _ := strings.Cut(url, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	return authority
+}
+
+// PathOf returns a URL without its scheme and its authority.
+func PathOf(url string) string {
+	if _, rest, ok := strings.Cut(url, "://"); ok {
+		url = rest[len(Authority(url)):]
+	} else if scheme, rest, ok := strings.Cut(url, ":/"); ok && !strings.Contains(scheme, "/") {
+		url = "/" + rest
+	}
+	return strings.TrimRight(url, "/")
+}
+
 // IsInside reports whether url names something below a folder.
 func IsInside(url, folder string) bool {
 	rest, ok := strings.CutPrefix(Normalize(url), Normalize(folder)+"/")

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -9,8 +8,8 @@ import (
 
 	"lakesql/catalog/internal/manifest"
 	"lakesql/catalog/internal/metadata"
+	"lakesql/catalog/internal/partitions"
 	"lakesql/catalog/internal/snapshot"
-	"lakesql/internal/types"
 )
 
 // speller writes stored values as JSON, by the types that the table gives them.
@@ -144,62 +143,18 @@ func files(ctx context.Context, source Source) (rows []row, err error) {
 	return rows, err
 }
 
-// partitionTotals counts a partition's files and rows by manifest.Content.
-type partitionTotals struct {
-	snapshot.PartitionKey
-	files, rows [3]int64
-	dataBytes   int64
-	newest      *metadata.Snapshot
-}
-
-func partitions(ctx context.Context, source Source) (rows []row, err error) {
-	entries, err := liveEntries(ctx, source)
-	snapshots := map[int64]*metadata.Snapshot{}
-	for _, s := range source.Metadata.Snapshots {
-		snapshots[s.ID] = s
-	}
-	var all []*partitionTotals
-	byKey := map[snapshot.PartitionKey]*partitionTotals{}
-	for _, e := range entries {
-		key := snapshot.PartitionOf(e.File)
-		totals := byKey[key]
-		if totals == nil {
-			totals = &partitionTotals{PartitionKey: key}
-			all, byKey[key] = append(all, totals), totals
-		}
-		totals.files[e.Content]++
-		totals.rows[e.Content] += e.Rows
-		if e.Content == manifest.Data {
-			totals.dataBytes += e.SizeBytes
-		}
-		if s := snapshots[e.SnapshotID]; s != nil && (totals.newest == nil || s.TimestampMillis > totals.newest.TimestampMillis) {
-			totals.newest = s
-		}
-	}
+func partitionTotals(ctx context.Context, source Source) (rows []row, err error) {
+	all, err := partitions.Count(ctx, source.Store, source.Metadata, source.Snapshot)
 	speller := newSpeller(source.Metadata)
-	slices.SortFunc(all, func(a, b *partitionTotals) int { return speller.compare(a.PartitionKey, b.PartitionKey) })
 	for _, p := range all {
 		var updatedAt, updatedBy any
-		if p.newest != nil {
-			updatedAt, updatedBy = p.newest.TimestampMillis, p.newest.ID
+		if !p.UpdatedAt.IsZero() {
+			updatedAt, updatedBy = p.UpdatedAt.UnixMilli(), p.UpdatedBy
 		}
 		rows = append(rows, row{
-			speller.partition(p.PartitionKey), int64(p.SpecID), p.rows[manifest.Data], p.files[manifest.Data], p.dataBytes,
-			p.rows[manifest.PositionDeletes], p.files[manifest.PositionDeletes],
-			p.rows[manifest.EqualityDeletes], p.files[manifest.EqualityDeletes], updatedAt, updatedBy,
+			speller.partition(partitions.Key(p)), int64(p.SpecID), p.Rows, p.Files, p.SizeBytes,
+			p.PositionDeletes, p.PositionDeleteFiles + p.DeletionVectors, p.EqualityDeletes, p.EqualityDeleteFiles, updatedAt, updatedBy,
 		})
 	}
 	return rows, err
-}
-
-func (s speller) compare(a, b snapshot.PartitionKey) int {
-	order := cmp.Compare(a.SpecID, b.SpecID)
-	for i, t := range s.partitionTypes[a.SpecID] {
-		if order == 0 {
-			x, _ := a.Partition.Value(i, t)
-			y, _ := b.Partition.Value(i, t)
-			order = types.Compare(x, y)
-		}
-	}
-	return order
 }

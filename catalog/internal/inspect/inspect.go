@@ -49,7 +49,7 @@ var tables = map[string]table{
 		"content_offset long, content_size_in_bytes long, sequence_number long", files},
 	"partitions": {"partition json, spec_id int, record_count long, file_count int, total_data_file_size_in_bytes long, " +
 		"position_delete_record_count long, position_delete_file_count int, equality_delete_record_count long, " +
-		"equality_delete_file_count int, last_updated_at time, last_updated_snapshot_id long", partitions},
+		"equality_delete_file_count int, last_updated_at time, last_updated_snapshot_id long", partitionTotals},
 }
 
 var columnTypes = map[string]types.Type{

@@ -171,7 +171,7 @@ func (d *entryDecoder) file(r *fileRecord) (file *File, err error) {
 		stored := nonNull(field.Type)
 		// A second field of one decimal type only names the first one's type.
 		isDecimal := stored.LogicalType == "decimal" || strings.HasPrefix(stored.Type, "decimal_")
-		if file.Partition, err = file.Partition.withAvro(r.Partition[field.Name], isDecimal); err != nil {
+		if file.Partition, err = file.Partition.WithStored(r.Partition[field.Name], isDecimal); err != nil {
 			return nil, err
 		}
 	}

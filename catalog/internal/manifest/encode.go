@@ -99,9 +99,7 @@ func encodeEntries(table *metadata.Table, spec *metadata.Spec, content Content, 
 		r := toRecord(entries[i])
 		for field, name := range names {
 			var err error
-			if raw, present := entries[i].Partition.Field(field); !present {
-				r.File.Partition[name] = nil
-			} else if r.File.Partition[name], err = toAvro(raw, fieldTypes[field]); err != nil {
+			if r.File.Partition[name], err = entries[i].Partition.Stored(field, fieldTypes[field]); err != nil {
 				return nil, fmt.Errorf("partition field %q: %w", spec.Fields[field].Name, err)
 			}
 		}

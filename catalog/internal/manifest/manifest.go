@@ -106,6 +106,8 @@ type Entry struct {
 	SnapshotID                         int64
 	SequenceNumber, FileSequenceNumber int64
 	FirstRowID                         int64
+	// Source is the manifest that a live entry was read from.
+	Source *Manifest
 }
 
 // NewEntry returns the entry that adds a file, in whichever commit lists it.
@@ -155,7 +157,7 @@ func (m *Manifest) live(entries []Entry) iter.Seq[Entry] {
 			if entry.Status == Deleted {
 				continue
 			}
-			if entry.SnapshotID == Unknown {
+			if entry.Source = m; entry.SnapshotID == Unknown {
 				entry.SnapshotID = m.SnapshotID
 			}
 			if entry.SequenceNumber == Unknown {

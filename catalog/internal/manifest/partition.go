@@ -60,8 +60,8 @@ func encodeFloat(f float64) string {
 	return metadata.EncodeInteger(int64(math.Float64bits(f)))
 }
 
-// withAvro adds a value as Avro decodes it without logical types.
-func (p Partition) withAvro(value any, isDecimal bool) (Partition, error) {
+// WithStored adds a value as Avro decodes it without logical types.
+func (p Partition) WithStored(value any, isDecimal bool) (Partition, error) {
 	var raw string
 	switch v := value.(type) {
 	case nil:
@@ -89,8 +89,12 @@ func (p Partition) withAvro(value any, isDecimal bool) (Partition, error) {
 	return p.With(raw, value != nil), nil
 }
 
-// toAvro is the reverse of withAvro.
-func toAvro(raw string, t metadata.Type) (any, error) {
+// Stored is the reverse of WithStored, for one field.
+func (p Partition) Stored(index int, t metadata.Type) (any, error) {
+	raw, present := p.Field(index)
+	if !present {
+		return nil, nil
+	}
 	value, ok := t.Decode(raw)
 	if !ok {
 		return nil, fmt.Errorf("a partition value can't be written as type %s", t)
@@ -108,7 +112,7 @@ func toAvro(raw string, t metadata.Type) (any, error) {
 		return raw, nil
 	case metadata.Decimal:
 		sign := string([]byte{byte(value.N.Hi >> 63)})
-		return []byte(strings.Repeat(sign, max(decimalBytes(t.Precision)-len(raw), 0)) + raw), nil
+		return []byte(strings.Repeat(sign, max(DecimalBytes(t.Precision)-len(raw), 0)) + raw), nil
 	case metadata.UUID, metadata.Fixed, metadata.Binary:
 		return []byte(raw), nil
 	default:
@@ -116,8 +120,8 @@ func toAvro(raw string, t metadata.Type) (any, error) {
 	}
 }
 
-// decimalBytes returns the fewest bytes that hold every number of some digits.
-func decimalBytes(digits int) int { return int(math.Ceil((float64(digits)*math.Log2(10) + 1) / 8)) }
+// DecimalBytes returns the fewest bytes that hold every number of some digits.
+func DecimalBytes(digits int) int { return int(math.Ceil((float64(digits)*math.Log2(10) + 1) / 8)) }
 
 // summarize describes one partition field over entries.
 func summarize(entries []Entry, index int, t metadata.Type) FieldSummary {
@@ -152,4 +156,19 @@ func compareRaw(t metadata.Type, a, b string) int {
 	i, _ := metadata.DecodeInteger(a)
 	j, _ := metadata.DecodeInteger(b)
 	return cmp.Or(types.Compare(x, y), cmp.Compare(i, j))
+}
+
+// Compare orders partitions by the fields at some positions, with NULL first.
+func (p Partition) Compare(other Partition, fieldTypes []metadata.Type, positions []int) int {
+	if p == other {
+		return 0
+	}
+	for _, i := range positions {
+		x, _ := p.Value(i, fieldTypes[i])
+		y, _ := other.Value(i, fieldTypes[i])
+		if order := types.Compare(x, y); order != 0 {
+			return order
+		}
+	}
+	return 0
 }

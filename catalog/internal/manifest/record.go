@@ -162,7 +162,7 @@ func avroType(fieldID int, t metadata.Type, logical bool) any {
 		stored = fixed(16)
 		stored["logicalType"] = "uuid"
 	case metadata.Decimal:
-		stored = fixed(decimalBytes(t.Precision))
+		stored = fixed(DecimalBytes(t.Precision))
 		stored["logicalType"], stored["precision"], stored["scale"] = "decimal", t.Precision, t.Scale
 	default:
 		return "int" // only NULL is ever written

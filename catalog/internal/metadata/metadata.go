@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"lakesql/catalog/internal/fileio"
 )
 
 const (
@@ -294,6 +296,17 @@ func (t *Table) SetSortOrder(fields []SortField) {
 		added.ID = 0 // reserved for "unsorted"
 	}
 	t.SortOrders, t.DefaultSortOrderID = append(t.SortOrders, added), added.ID
+}
+
+// Folders returns those that the table writes to, without any that lies in another.
+func (t *Table) Folders() []string {
+	folders := []string{strings.TrimRight(t.Location, "/")}
+	for _, folder := range []string{t.Folder("data"), t.Folder("metadata")} {
+		if !slices.ContainsFunc(folders, func(other string) bool { return fileio.IsInside(folder+"/file", other) }) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 // Folder returns where a table keeps its "data" or its "metadata" files.

@@ -15,17 +15,20 @@ import (
 
 	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metadata"
+	"lakesql/storage"
 )
 
 // ReadMetadata reads one metadata file.
 func ReadMetadata(ctx context.Context, io fileio.IO, file string) (Version, error) {
 	data, err := io.ReadAll(ctx, file)
-	if err != nil {
+	if errors.Is(err, storage.ErrNotFound) {
+		return Version{}, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	} else if err != nil {
 		return Version{}, err
 	}
 	table, err := metadata.Parse(data)
 	if err != nil {
-		return Version{}, fmt.Errorf("%s can't be read as Iceberg metadata: %w", file, err)
+		return Version{}, fmt.Errorf("%w: %s: %w", ErrUnreadable, file, err)
 	}
 	return Version{file, table}, nil
 }

@@ -24,6 +24,8 @@ var (
 	ErrNoTable           = errors.New("no such table")
 	ErrTableExists       = errors.New("a table or view of that name exists")
 	ErrNoView            = errors.New("no such view")
+	// ErrUnreadable means that a metadata file is missing or damaged.
+	ErrUnreadable = errors.New("its metadata can't be read")
 	// ErrStale means that another commit came first.
 	ErrStale = errors.New("the table was changed by another writer")
 	// ErrUncertain marks a commit that may have taken effect, or may yet.
@@ -59,9 +61,11 @@ type Store interface {
 	// error means that it didn't and won't, unless it is ErrUncertain: then the
 	// result names the file that the commit would make current, if that is known.
 	Commit(ctx context.Context, name Name, base Version, next *metadata.Table) (Version, error)
+	// Register gives a name to a table whose metadata file exists.
+	Register(ctx context.Context, name Name, file string) error
 	Rename(ctx context.Context, from, to Name) error
 	// Drop removes a table's name, if it still belongs to the table that was
-	// loaded as current. It leaves the files.
+	// loaded as current, or whatever it belongs to if current is zero. It leaves the files.
 	Drop(ctx context.Context, name Name, current Version) error
 	Close() error
 }
@@ -71,9 +75,22 @@ type Purger interface {
 	DropAndPurge(ctx context.Context, name Name, current Version) error
 }
 
-// Inventory is a Store that can tell cheaply where all of its tables are.
-type Inventory interface {
-	MetadataFiles(ctx context.Context) ([]string, error)
+// AllTables returns the tables of all namespaces.
+func AllTables(ctx context.Context, store Store) (names []Name, err error) {
+	namespaces, err := store.Namespaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, namespace := range namespaces {
+		tables, err := store.Tables(ctx, namespace)
+		if err != nil && !errors.Is(err, ErrNoNamespace) {
+			return nil, err
+		}
+		for _, table := range tables {
+			names = append(names, Name{namespace, table})
+		}
+	}
+	return names, nil
 }
 
 // Place gives a draft without a location an unused folder below parent. The

@@ -16,7 +16,7 @@ import (
 // Files implements lake.Table.
 func (t *Table) Files(ctx context.Context, predicate lake.Predicate, skipped func(files int)) iter.Seq2[lake.File, error] {
 	return func(yield func(lake.File, error) bool) {
-		describer := describer{Table: t, filter: t.Filter(predicate), equalities: map[*manifest.File]*lake.DeleteFile{}}
+		describer := t.newDescriber(predicate)
 		for task, err := range t.Plan(ctx, describer.filter, skipped) {
 			var file lake.File
 			if err == nil {
@@ -35,6 +35,10 @@ type describer struct {
 	filter *Filter
 	// equalities are shared by all the data files that they apply to.
 	equalities map[*manifest.File]*lake.DeleteFile
+}
+
+func (t *Table) newDescriber(predicate lake.Predicate) describer {
+	return describer{Table: t, filter: t.Filter(predicate), equalities: map[*manifest.File]*lake.DeleteFile{}}
 }
 
 func checkReadable(file *manifest.File) error {

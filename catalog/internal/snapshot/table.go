@@ -76,6 +76,13 @@ func Find(table *metadata.Table, version ddl.Version) (*metadata.Snapshot, error
 	return nil, fmt.Errorf("there is no tag or branch %q", version.Ref)
 }
 
+// Rebased returns the table with the same columns, at a branch of later metadata.
+func (t *Table) Rebased(table *metadata.Table, branch string) *Table {
+	rebased := *t
+	rebased.Metadata, rebased.Snapshot = table, table.Head(branch)
+	return &rebased
+}
+
 // Name implements lake.Table.
 func (t *Table) Name() string { return t.name }
 
@@ -148,4 +155,15 @@ func (t *Table) prepare(ctx context.Context, filter *Filter, skipped func(files 
 	deletes = slices.DeleteFunc(deletes, func(m *manifest.Manifest) bool { return len(data) == 0 || !filter.MayMatchManifest(m) })
 	entries, err := t.Store.Live(ctx, deletes)
 	return data, NewDeleteIndex(t.Metadata, entries), err
+}
+
+// Tasks returns all that Plan yields for a predicate.
+func (t *Table) Tasks(ctx context.Context, predicate lake.Predicate) (tasks []Task, err error) {
+	for task, err := range t.Plan(ctx, t.Filter(predicate), nil) {
+		if err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks, nil
 }

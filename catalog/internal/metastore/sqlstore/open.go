@@ -185,19 +185,28 @@ func (s *Store) exec(ctx context.Context, statement string, args ...any) (change
 	return rows > 0, err
 }
 
-// texts runs a query of one text column.
+// texts runs a query of text columns, and returns their values row after row.
 func (s *Store) texts(ctx context.Context, query string, args ...any) (texts []string, err error) {
 	rows, err := s.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, fmt.Errorf("reading the catalog: %w", err)
 	}
 	defer func() { err = errors.Join(err, rows.Close()) }()
+	columns, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	cells := make([]any, len(columns))
+	for i := range cells {
+		cells[i] = new(sql.NullString)
+	}
 	for rows.Next() {
-		var text sql.NullString
-		if err := rows.Scan(&text); err != nil {
+		if err := rows.Scan(cells...); err != nil {
 			return nil, err
 		}
-		texts = append(texts, text.String)
+		for _, cell := range cells {
+			texts = append(texts, cell.(*sql.NullString).String)
+		}
 	}
 	return texts, rows.Err()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"lakesql/catalog/internal/metadata"
@@ -52,14 +53,15 @@ func (s *Store) DropNamespace(ctx context.Context, namespace []string) error {
 	if err != nil {
 		return err
 	}
-	remains, err := s.hasNamespace(ctx, namespace)
+	remains, err := s.HasNamespace(ctx, namespace)
 	if remains {
 		return metastore.ErrNamespaceNotEmpty
 	}
 	return err
 }
 
-func (s *Store) hasNamespace(ctx context.Context, namespace []string) (bool, error) {
+// HasNamespace reports whether one of exactly that name exists.
+func (s *Store) HasNamespace(ctx context.Context, namespace []string) (bool, error) {
 	found, err := s.texts(ctx, "SELECT 'found' WHERE "+namespaceExists, s.Name, joined(namespace))
 	return len(found) > 0, err
 }
@@ -69,9 +71,15 @@ func (s *Store) Tables(ctx context.Context, namespace []string) ([]string, error
 	return s.texts(ctx, "SELECT table_name FROM iceberg_tables WHERE catalog_name = $1 AND table_namespace = $2 AND "+s.isTable, s.Name, joined(namespace))
 }
 
-// MetadataFiles implements metastore.Inventory, for every catalog in the database.
-func (s *Store) MetadataFiles(ctx context.Context) ([]string, error) {
-	return s.texts(ctx, "SELECT metadata_location FROM iceberg_tables")
+// TablesWhere returns the tables of all namespaces whose metadata file is wanted.
+func (s *Store) TablesWhere(ctx context.Context, isWanted func(metadataFile string) bool) (names []metastore.Name, err error) {
+	cells, err := s.texts(ctx, "SELECT table_namespace, table_name, metadata_location FROM iceberg_tables WHERE catalog_name = $1 AND "+s.isTable, s.Name)
+	for row := range slices.Chunk(cells, 3) {
+		if isWanted(row[2]) {
+			names = append(names, metastore.Name{Namespace: strings.Split(row[0], "."), Table: row[1]})
+		}
+	}
+	return names, err
 }
 
 func (s *Store) currentFile(ctx context.Context, name metastore.Name) (string, error) {
@@ -149,6 +157,14 @@ func (s *Store) Commit(ctx context.Context, name metastore.Name, base metastore.
 	return metastore.Version{}, s.whyNameIsRefused(ctx, name)
 }
 
+// Register implements metastore.Store.
+func (s *Store) Register(ctx context.Context, name metastore.Name, file string) error {
+	if inserted, err := s.insert(ctx, name, file); err != nil || inserted {
+		return err
+	}
+	return s.whyNameIsRefused(ctx, name)
+}
+
 func (s *Store) insert(ctx context.Context, name metastore.Name, file string) (inserted bool, err error) {
 	columns, values := "catalog_name, table_namespace, table_name, metadata_location", "CAST($1 AS TEXT), CAST($2 AS TEXT), CAST($3 AS TEXT), CAST($4 AS TEXT)"
 	if strings.Contains(s.isTable, "iceberg_type") {
@@ -158,7 +174,7 @@ func (s *Store) insert(ctx context.Context, name metastore.Name, file string) (i
 }
 
 func (s *Store) whyNameIsRefused(ctx context.Context, name metastore.Name) error {
-	if found, err := s.hasNamespace(ctx, name.Namespace); err != nil {
+	if found, err := s.HasNamespace(ctx, name.Namespace); err != nil {
 		return err
 	} else if !found {
 		return metastore.ErrNoNamespace

@@ -1,0 +1,178 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"lakesql/catalog/internal/alter"
+	"lakesql/catalog/internal/commit"
+	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/metastore/sqlstore"
+)
+
+// Purge says whether dropping a table deletes its files. Files outside the
+// table's folders, and those that another table in the same folder needs, always stay.
+type Purge uint8
+
+// The choices.
+const (
+	KeepFiles Purge = iota
+	// PurgeOwn deletes them if lakesql created the table and chose its folder.
+	PurgeOwn
+	// PurgeAll deletes them whoever created the table, or fails if gc.enabled is false.
+	PurgeAll
+)
+
+// DropTable removes a table's name, and then perhaps its files.
+func (c *Catalog) DropTable(ctx context.Context, name Name, purge Purge) error {
+	db, err := c.findDatabase(ctx, name.Database)
+	if err != nil {
+		return err
+	}
+	for {
+		stored, version, err := db.loadTable(ctx, name.Table)
+		if err == nil {
+			err = c.newTable(db, stored.Table, version).drop(ctx, purge)
+		} else if errors.Is(err, metastore.ErrUnreadable) && purge != PurgeAll {
+			err = db.store.Drop(ctx, stored, metastore.Version{})
+		}
+		if !errors.Is(err, metastore.ErrStale) {
+			return about("table", name, err)
+		}
+	}
+}
+
+func (t *Table) drop(ctx context.Context, purge Purge) error {
+	mayDelete := t.version.Metadata.Properties.Bool("gc.enabled", true)
+	if purge == PurgeAll && !mayDelete {
+		return commit.ErrNoGarbageCollection
+	}
+	if purge == KeepFiles || purge == PurgeOwn && (!mayDelete || !alter.IsManaged(t.version.Metadata)) {
+		return t.store.Drop(ctx, t.stored, t.version)
+	}
+	if purger, ok := t.store.(metastore.Purger); ok {
+		return purger.DropAndPurge(ctx, t.stored, t.version)
+	}
+	if err := t.store.Drop(ctx, t.stored, t.version); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	files, err := t.filesToPurge(ctx)
+	if err == nil {
+		err = t.catalog.io.Delete(ctx, files...)
+	}
+	if err != nil && purge == PurgeAll {
+		return fmt.Errorf("it was dropped, but its files are left: %w", err)
+	} else if err != nil {
+		slog.Warn("a dropped table's files are left", "table", t.name, "cause", err)
+	}
+	return nil
+}
+
+func (t *Table) filesToPurge(ctx context.Context) (urls []string, err error) {
+	files, err := t.Reachable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	neighbours, err := t.catalog.neighbours(ctx, t, t.Folders(), true)
+	if err != nil {
+		return nil, err
+	}
+	for _, neighbour := range neighbours {
+		needed, err := neighbour.Reachable(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for key := range needed {
+			delete(files, key)
+		}
+	}
+	if alter.IsManaged(t.version.Metadata) && len(neighbours) == 0 {
+		// The folder was made for this table, so what is left in its two parts is the table's orphans.
+		for _, part := range []string{"/data", "/metadata"} {
+			for object, err := range t.catalog.io.List(ctx, t.Location()+part) {
+				if err != nil {
+					return nil, err
+				}
+				files[NormalizeURL(object.URL)] = StoredFile{URL: object.URL}
+			}
+		}
+	}
+	folders := t.Folders()
+	for _, file := range files {
+		if slices.ContainsFunc(folders, func(folder string) bool { return IsInside(file.URL, folder) }) {
+			urls = append(urls, file.URL)
+		}
+	}
+	return urls, nil
+}
+
+// Neighbours returns the folders of other tables that equal, hold or lie in one
+// of a table's folders, or in one of extra. It loads every table of every catalog.
+func (c *Catalog) Neighbours(ctx context.Context, table *Table, extra ...string) (folders []string, err error) {
+	own := append(table.Folders(), extra...)
+	neighbours, err := c.neighbours(ctx, table, own, false)
+	for _, neighbour := range neighbours {
+		folders = append(folders, slices.DeleteFunc(neighbour.Folders(), func(folder string) bool { return !overlaps(folder, own) })...)
+	}
+	return folders, err
+}
+
+func overlaps(folder string, others []string) bool {
+	return slices.ContainsFunc(others, func(other string) bool { return IsInside(folder+"/file", other) || IsInside(other, folder) })
+}
+
+// neighbours returns the other tables that write to some folders. A quick search
+// covers the table's own catalog, and there only the tables whose metadata is near.
+func (c *Catalog) neighbours(ctx context.Context, table *Table, folders []string, isQuick bool) (found []*Table, err error) {
+	for _, source := range c.sources {
+		if isQuick && source != c.sourceOf(table.name.Database) {
+			continue
+		}
+		versions, err := source.versions(ctx, table, func(metadataFile string) bool {
+			return !isQuick || overlaps(fileio.Parent(fileio.Parent(metadataFile)), folders)
+		})
+		if err != nil {
+			return nil, fmt.Errorf("looking for tables that share its folder: %w", err)
+		}
+		for _, version := range versions {
+			if slices.ContainsFunc(version.Metadata.Folders(), func(folder string) bool { return overlaps(folder, folders) }) {
+				found = append(found, table.at(version))
+			}
+		}
+	}
+	return found, nil
+}
+
+// versions loads the source's tables but for one. Where it knows their metadata files beforehand, it asks isWanted.
+func (s *source) versions(ctx context.Context, except *Table, isWanted func(metadataFile string) bool) (versions []metastore.Version, err error) {
+	store, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []metastore.Name
+	if sql, ok := store.(*sqlstore.Store); ok {
+		names, err = sql.TablesWhere(ctx, isWanted)
+	} else {
+		names, err = metastore.AllTables(ctx, store)
+	}
+	if err != nil {
+		return nil, s.describe(err)
+	}
+	for _, name := range names {
+		if store == except.store && name.String() == except.stored.String() {
+			continue
+		}
+		switch version, err := store.Load(ctx, name); {
+		case err == nil:
+			versions = append(versions, version)
+		case !errors.Is(err, ErrNoTable):
+			return nil, about("table", name, err)
+		}
+	}
+	return versions, nil
+}

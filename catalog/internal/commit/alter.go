@@ -1,0 +1,86 @@
+package commit
+
+import (
+	"context"
+	"fmt"
+
+	"lakesql/catalog/internal/alter"
+	"lakesql/catalog/internal/ddl"
+	"lakesql/catalog/internal/metadata"
+	"lakesql/catalog/internal/snapshot"
+)
+
+// edit stages a change to the metadata alone.
+func (t *Transaction) edit(ctx context.Context, change step) error {
+	return t.stage(ctx, nil, func(ctx context.Context, d *draft) error {
+		before := d.table.Clone()
+		err := change(ctx, d)
+		d.changed = d.changed || err == nil && !isAlike(before, d.table)
+		return err
+	})
+}
+
+// Alter stages the clauses of an ALTER TABLE.
+func (t *Transaction) Alter(ctx context.Context, alterations ...ddl.Alteration) error {
+	return t.edit(ctx, func(ctx context.Context, d *draft) error {
+		editor := alter.Editor{Table: d.table, MayHoldNulls: func(fieldID int) (bool, error) { return d.mayHoldNulls(ctx, fieldID) }}
+		return editor.Apply(alterations...)
+	})
+}
+
+// mayHoldNulls looks at every branch, since all are read with the current schema.
+func (d *draft) mayHoldNulls(ctx context.Context, fieldID int) (bool, error) {
+	for name, ref := range d.table.Refs {
+		if ref.Type != metadata.Branch {
+			continue
+		}
+		branch, err := snapshot.Open(name, d.store, d.table, ddl.Version{Ref: name})
+		if err != nil {
+			return false, err
+		} else if may, err := branch.MayHoldNulls(ctx, fieldID); may || err != nil {
+			return may, err
+		}
+	}
+	return false, nil
+}
+
+// Replace stages a new definition with no rows. The old snapshots stay, for time travel.
+func (t *Transaction) Replace(ctx context.Context, definition ddl.Definition) error {
+	p := newProducer(metadata.MainBranch)
+	return t.stage(ctx, nil, func(ctx context.Context, d *draft) error {
+		if definition.Location != "" && definition.Location != d.table.Location {
+			d.table.Location = definition.Location
+			alter.Disown(d.table)
+		}
+		d.changed = true
+		if err := (&alter.Editor{Table: d.table}).Define(definition); err != nil || d.table.Head(p.branch) == nil {
+			return err
+		}
+		return p.addSnapshot(ctx, d, nil, summarize(nil, metadata.OperationOverwrite, delta{}), nil)
+	})
+}
+
+// Disown stages that a plain DROP TABLE keeps the table's files.
+func (t *Transaction) Disown(ctx context.Context) error {
+	return t.edit(ctx, func(_ context.Context, d *draft) error {
+		alter.Disown(d.table)
+		return nil
+	})
+}
+
+// RollbackTo stages the move of the main branch to one of its ancestors.
+func (t *Transaction) RollbackTo(ctx context.Context, snapshotID int64) error {
+	return t.edit(ctx, func(_ context.Context, d *draft) error {
+		if _, err := snapshot.Find(d.table, ddl.Version{SnapshotID: &snapshotID}); err != nil {
+			return err
+		}
+		for s := range d.table.Ancestors(d.table.Head(metadata.MainBranch)) {
+			if ref := d.table.Refs[metadata.MainBranch]; s.ID == snapshotID {
+				ref.SnapshotID = snapshotID
+				d.table.SetRef(metadata.MainBranch, ref, d.table.LastUpdatedMillis)
+				return nil
+			}
+		}
+		return fmt.Errorf("snapshot %d isn't an ancestor of the current one", snapshotID)
+	})
+}

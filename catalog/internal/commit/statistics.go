@@ -1,0 +1,111 @@
+package commit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/apache/iceberg-go/puffin"
+
+	"lakesql/catalog/internal/ddl"
+	"lakesql/catalog/internal/metadata"
+	"lakesql/catalog/internal/partitions"
+	"lakesql/catalog/internal/snapshot"
+)
+
+// Sketch estimates the distinct values of one column.
+type Sketch struct {
+	FieldID  int
+	Distinct int64
+	// Data is a compact theta sketch of Apache DataSketches.
+	Data []byte
+}
+
+// SetStatistics writes sketches to a Puffin file, and stages it as a snapshot's statistics.
+func (t *Transaction) SetStatistics(ctx context.Context, snapshotID int64, sketches []Sketch) (url string, err error) {
+	s, err := snapshot.Find(t.staged.table, ddl.Version{SnapshotID: &snapshotID})
+	if err != nil {
+		return "", err
+	}
+	data, file, err := encodeSketches(s, sketches)
+	if err != nil {
+		return "", err
+	}
+	return t.register(ctx, s, data, fmt.Sprintf("%d-", s.ID), ".stats", func(table *metadata.Table, url string) {
+		file.Path = url
+		table.Statistics = append(slices.DeleteFunc(table.Statistics, func(f metadata.StatisticsFile) bool { return f.SnapshotID == s.ID }), file)
+	})
+}
+
+func encodeSketches(s *metadata.Snapshot, sketches []Sketch) ([]byte, metadata.StatisticsFile, error) {
+	var out bytes.Buffer
+	file := metadata.StatisticsFile{SnapshotID: s.ID, Blobs: []metadata.StatisticsBlob{}}
+	writer, err := puffin.NewWriter(&out)
+	if err != nil {
+		return nil, file, err
+	}
+	for _, sketch := range sketches {
+		properties := map[string]string{"ndv": strconv.FormatInt(sketch.Distinct, 10)}
+		blob := puffin.BlobMetadataInput{
+			Type: puffin.BlobTypeDataSketchesTheta, SnapshotID: s.ID, SequenceNumber: s.SequenceNumber, Fields: []int32{int32(sketch.FieldID)}, Properties: properties,
+		}
+		if _, err := writer.AddBlob(blob, sketch.Data); err != nil {
+			return nil, file, err
+		}
+		file.Blobs = append(file.Blobs, metadata.StatisticsBlob{
+			Type: string(blob.Type), SnapshotID: s.ID, SequenceNumber: s.SequenceNumber, Fields: []int{sketch.FieldID}, Properties: properties,
+		})
+	}
+	footerStart := out.Len()
+	err = errors.Join(writer.SetCreatedBy("lakesql"), writer.Finish())
+	file.SizeBytes, file.FooterBytes = int64(out.Len()), int64(out.Len()-footerStart)
+	return out.Bytes(), file, err
+}
+
+// WritePartitionStatistics writes a snapshot's partition statistics file and stages it, unless it has one.
+func (t *Transaction) WritePartitionStatistics(ctx context.Context, version ddl.Version) (url string, err error) {
+	table := t.staged.table
+	s, err := snapshot.Find(table, version)
+	if err != nil {
+		return "", err
+	} else if s == nil {
+		return "", errors.New("the table has no snapshot yet")
+	}
+	isOwn := func(f metadata.PartitionStatistics) bool { return f.SnapshotID == s.ID }
+	if i := slices.IndexFunc(table.PartitionStatistics, isOwn); i >= 0 {
+		return table.PartitionStatistics[i].Path, nil
+	}
+	totals, err := partitions.Count(ctx, t.target.Manifests, table, s)
+	if err != nil {
+		return "", err
+	}
+	data, err := partitions.Encode(table, totals)
+	if err != nil {
+		return "", err
+	}
+	return t.register(ctx, s, data, fmt.Sprintf("partition-stats-%d-", s.ID), ".parquet", func(table *metadata.Table, url string) {
+		file := metadata.PartitionStatistics{SnapshotID: s.ID, Path: url, SizeBytes: int64(len(data))}
+		table.PartitionStatistics = append(slices.DeleteFunc(table.PartitionStatistics, isOwn), file)
+	})
+}
+
+// register stores a file about a snapshot, and stages the edit that lists it.
+func (t *Transaction) register(ctx context.Context, s *metadata.Snapshot, data []byte, prefix, suffix string, list func(table *metadata.Table, url string)) (url string, err error) {
+	err = t.edit(ctx, func(ctx context.Context, d *draft) error {
+		if d.table.SnapshotByID(s.ID) == nil {
+			return conflict("its snapshot %d expired", s.ID)
+		} else if url == "" {
+			url = d.newMetadataURL(prefix, suffix)
+			if err := d.store.IO.Put(ctx, url, data); err != nil {
+				return err
+			}
+		}
+		d.use(url)
+		list(d.table, url)
+		return nil
+	})
+	return url, err
+}
