@@ -147,11 +147,7 @@ func (c *converter) toText(out, v *vector.Vector, i int) {
 	c.text = v.AppendText(c.text[:0], i)
 	switch {
 	case c.to.Kind == types.JSON && c.from.IsText():
-		normal, err := jsontext.Normalize(c.text)
-		if err != nil {
-			sqlerr.Throwf(sqlerr.InvalidJSON, "Invalid JSON text '%.128s': %v", c.text, err)
-		}
-		c.text = normal
+		c.text = c.parseJSON(v.Text(i))
 	case c.to.Kind == types.JSON:
 		c.text = jsontext.AppendValue(c.text[:0], v.Value(i))
 	case c.to.Kind == types.String && !utf8.Valid(c.text):
@@ -160,6 +156,18 @@ func (c *converter) toText(out, v *vector.Vector, i int) {
 		return
 	}
 	out.SetBytes(i, c.text)
+}
+
+// parseJSON keeps the digits of numbers on their way into a column, whose fields may be decimals.
+func (c *converter) parseJSON(text string) []byte {
+	if err := jsontext.Check(text); err != nil {
+		sqlerr.Throwf(sqlerr.InvalidJSON, "Invalid JSON text '%.128s': %v", text, err)
+	}
+	if c.column == "" {
+		return jsontext.AppendCanonical(c.text[:0], text)
+	}
+	normal, _ := jsontext.Normalize(c.text) // it was checked
+	return normal
 }
 
 // unquoted returns a text value, or the content of a JSON string.

@@ -1,21 +1,87 @@
 package function
 
 import (
+	"slices"
+
 	"lakesql/internal/plan"
 	"lakesql/internal/types"
+	"lakesql/planner/internal/function/kernel"
 	"lakesql/planner/internal/function/typing"
 )
 
+var anything = typing.Any
+
 var choices = typing.Definitions{
-	"if":       typing.Custom(func(c typing.Call) *plan.Expr { return c.If(c.Args[0], c.Args[1], c.Args[2]) }, typing.Any, typing.Any, typing.Any),
-	"ifnull":   typing.Custom(coalesce, typing.Any, typing.Any),
-	"coalesce": typing.Custom(coalesce, typing.Any).Variadic(),
-	"isnull":   typing.Custom(func(c typing.Call) *plan.Expr { return c.IsNull(c.Args[0]) }, typing.Any),
-	"nullif":   typing.Custom(nullIf, typing.Any, typing.Any),
+	"if":       typing.Custom(func(c typing.Call) *plan.Expr { return c.If(c.Args[0], c.Args[1], c.Args[2]) }, anything, anything, anything),
+	"isnull":   typing.Custom(func(c typing.Call) *plan.Expr { return c.IsNull(c.Args[0]) }, anything),
+	"ifnull":   typing.Custom(coalesce, anything, anything),
+	"coalesce": typing.Custom(coalesce, anything).Variadic(),
+	"nullif":   typing.Custom(nullIf, anything, anything),
+	"least":    typing.Custom(extreme(-1), anything, anything).Variadic(),
+	"greatest": typing.Custom(extreme(1), anything, anything).Variadic(),
+	"field":    typing.Custom(field, anything, anything).Variadic(),
+	"interval": typing.Custom(interval, typing.Numeric, typing.Numeric).Variadic(),
 }
 
 func coalesce(c typing.Call) *plan.Expr { return c.Coalesce(c.Args...) }
 
 func nullIf(c typing.Call) *plan.Expr {
 	return c.If(c.Compare(plan.OpEqual, c.Args[0], c.Args[1]), plan.Null(types.NullType), c.Args[0])
+}
+
+// extreme binds LEAST, whose result compares as -1 with the rest, or GREATEST.
+func extreme(order int) func(typing.Call) *plan.Expr {
+	return func(c typing.Call) *plan.Expr {
+		count := len(c.Args)
+		// The keys to compare come first, and the values to return last. They may be the same.
+		body := kernel.Rows(func(r *kernel.Row) {
+			best := 0
+			for i := 1; i < count; i++ {
+				if r.Compare(i, best) == order {
+					best = i
+				}
+			}
+			r.SetArgument(r.Len() - count + best)
+		})
+		return c.KeepingDigits(c.Args, func(args []*plan.Expr) *plan.Expr {
+			values := c.Unify(args)
+			t := values[0].Type
+			switch collation := c.CollationOf(values...); {
+			case t.IsText() && slices.ContainsFunc(args, func(e *plan.Expr) bool { return e.Type.HasDate() }):
+				moments := c.Unify(plan.Map(args, func(e *plan.Expr) *plan.Expr { return asMoment(c.Builder, e) }))
+				return c.Text(c.Apply(c.Name, moments[0].Type, body, moments...))
+			case t.IsText() && !collation.IsBytewise():
+				values = append(plan.Map(values, func(e *plan.Expr) *plan.Expr { return c.Weights(e, collation) }), values...)
+			}
+			return c.Apply(c.Name, t, body, values...)
+		})
+	}
+}
+
+// asMoment returns e as a DATE if it is known to have no time, and otherwise as a DATETIME.
+func asMoment(b *typing.Builder, e *plan.Expr) *plan.Expr {
+	if parsed, ok := types.ParseDatetime(e.Value.String()); e.Type.Kind == types.Date || e.IsConstant() && ok && !parsed.HasClock {
+		return b.Date(e)
+	}
+	return b.Datetime(e)
+}
+
+// firstTrue returns the position of the first argument after the first for which op holds, counted from base.
+func firstTrue(c typing.Call, op plan.Op, base, otherwise int64) *plan.Expr {
+	var conditions, positions []*plan.Expr
+	for i, arg := range c.Args[1:] {
+		conditions, positions = append(conditions, c.Compare(op, c.Args[0], arg)), append(positions, plan.Int(base+int64(i)))
+	}
+	return c.Case(conditions, append(positions, plan.Int(otherwise)))
+}
+
+func field(c typing.Call) *plan.Expr {
+	if slices.ContainsFunc(c.Args, func(e *plan.Expr) bool { return e.Type.IsNumeric() }) {
+		c.Args = plan.Map(c.Args, c.Numeric)
+	}
+	return firstTrue(c, plan.OpEqual, 1, 0)
+}
+
+func interval(c typing.Call) *plan.Expr {
+	return c.If(c.IsNull(c.Args[0]), plan.Int(-1), firstTrue(c, plan.OpLess, 0, int64(len(c.Args)-1)))
 }

@@ -1,11 +1,13 @@
 // Package function finds a SQL function by its name. The families of functions
 // are in the packages below it; here are those that choose among their
-// arguments, and those that describe a value.
+// arguments, and those that belong to no family.
 package function
 
 import (
 	"maps"
 
+	"lakesql/planner/internal/function/json"
+	"lakesql/planner/internal/function/numeric"
 	"lakesql/planner/internal/function/temporal"
 	"lakesql/planner/internal/function/text"
 	"lakesql/planner/internal/function/typing"
@@ -13,7 +15,7 @@ import (
 
 var all = func() typing.Definitions {
 	all := typing.Definitions{}
-	for _, family := range []typing.Definitions{choices, temporal.Functions, text.Functions} {
+	for _, family := range []typing.Definitions{choices, others, json.Functions, numeric.Functions, temporal.Functions, text.Functions} {
 		maps.Copy(all, family)
 	}
 	return all
@@ -21,7 +23,12 @@ var all = func() typing.Definitions {
 
 // synonyms gives the usual name of a function that has several, so that its calls are equal.
 var synonyms = map[string]string{
-	"substr": "substring", "mid": "substring",
+	"substr": "substring", "mid": "substring", "ucase": "upper", "lcase": "lower", "sha": "sha1",
+	"octet_length": "length", "character_length": "char_length",
+	"ceil": "ceiling", "power": "pow", "atan2": "atan",
+	"current_timestamp": "now", "localtime": "now", "localtimestamp": "now",
+	"current_date": "curdate", "current_time": "curtime", "dayofmonth": "day",
+	"session_user": "user", "system_user": "user", "json_merge": "json_merge_preserve",
 }
 
 // Lookup returns the function of a lower-case name, and its usual name.

@@ -14,7 +14,6 @@ import (
 
 const (
 	scaleTooBig         sqlerr.Code = 1425
-	precisionTooBig     sqlerr.Code = 1426
 	scaleAbovePrecision sqlerr.Code = 1427
 )
 
@@ -32,9 +31,9 @@ func (b *Binder) cast(e *plan.Expr, target *ast.ConvertType) *plan.Expr {
 	case "decimal":
 		return b.Convert(b.Unrounded(e), decimalType(target))
 	case "datetime":
-		return b.Convert(e, types.Type{Kind: types.Datetime, Scale: uint8(size(target.Length, 6, precisionTooBig))})
+		return b.Convert(e, types.Type{Kind: types.Datetime, Scale: uint8(size(target.Length, 6, typing.PrecisionTooBig))})
 	case "time":
-		return b.Convert(e, types.Type{Kind: types.Time, Scale: uint8(size(target.Length, 6, precisionTooBig))})
+		return b.Convert(e, types.Type{Kind: types.Time, Scale: uint8(size(target.Length, 6, typing.PrecisionTooBig))})
 	case "year":
 		return b.Call("lakesql_year", e)
 	case "binary":
@@ -45,11 +44,11 @@ func (b *Binder) cast(e *plan.Expr, target *ast.ConvertType) *plan.Expr {
 	if target.Length == nil {
 		return e
 	}
-	return b.Call("lakesql_fit", e, plan.Int(int64(size(target.Length, 1<<32-1, precisionTooBig))))
+	return b.Call("lakesql_fit", e, plan.Int(int64(size(target.Length, 1<<32-1, typing.PrecisionTooBig))))
 }
 
 func decimalType(target *ast.ConvertType) types.Type {
-	precision, scale := size(target.Length, types.MaxPrecision, precisionTooBig), size(target.Scale, types.MaxScale, scaleTooBig)
+	precision, scale := size(target.Length, types.MaxPrecision, typing.PrecisionTooBig), size(target.Scale, types.MaxScale, scaleTooBig)
 	if precision == 0 && scale == 0 {
 		precision = 10
 	}
@@ -66,7 +65,7 @@ func size(written *ast.SQLVal, most int, tooBig sqlerr.Code) int {
 	}
 	n, err := strconv.Atoi(string(written.Val))
 	if err != nil || n > most {
-		what := map[sqlerr.Code]string{scaleTooBig: "scale", precisionTooBig: "precision"}[tooBig]
+		what := map[sqlerr.Code]string{scaleTooBig: "scale", typing.PrecisionTooBig: "precision"}[tooBig]
 		sqlerr.Throwf(tooBig, "Too-big %s %s specified for CAST. Maximum is %d.", what, written.Val, most)
 	}
 	return n

@@ -16,6 +16,9 @@ import (
 // sessionFunctions have no arguments and one value for the whole statement.
 var sessionFunctions = []string{"connection_id", "current_user", "database", "found_rows", "last_insert_id", "row_count", "schema", "user", "version"}
 
+// volatileFunctions must run for each row, though go-mysql-server doesn't say so of them all.
+var volatileFunctions = []string{"get_lock", "is_free_lock", "is_used_lock", "random_bytes", "release_all_locks", "release_lock", "uuid", "uuid_short"}
+
 // callRowWise returns a call that go-mysql-server evaluates, a row at a time.
 func (b *Binder) callRowWise(name string, function sql.Function, args []*plan.Expr) *plan.Expr {
 	ctx := b.Context()
@@ -50,6 +53,6 @@ func (b *Binder) callRowWise(name string, function sql.Function, args []*plan.Ex
 		r.SetValue(value)
 	})
 	varying, ok := call.(sql.NonDeterministicExpression)
-	volatile := ok && varying.IsNonDeterministic() && !slices.Contains(sessionFunctions, name)
+	volatile := ok && varying.IsNonDeterministic() && !slices.Contains(sessionFunctions, name) || slices.Contains(volatileFunctions, name)
 	return b.Folded(plan.Call(&plan.Function{Name: name, Volatile: volatile, SeesNulls: true, RowWise: true, NewKernel: body}, FromSQLType(resultType), args...))
 }

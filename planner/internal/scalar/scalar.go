@@ -53,9 +53,9 @@ func (b *Binder) Bind(e ast.Expr, resolve Resolver) *plan.Expr { return walker{b
 
 // Call returns the call of a scalar function.
 func (b *Binder) Call(name string, args ...*plan.Expr) *plan.Expr {
-	name = strings.ToLower(name)
-	if definition, usualName, ok := function.Lookup(name); ok {
-		return definition.Bind(b.Builder, usualName, args...)
+	definition, name, ok := function.Lookup(strings.ToLower(name))
+	if ok {
+		return definition.Bind(b.Builder, name, args...)
 	}
 	if b.options.Function != nil {
 		if rowWise, ok := b.options.Function(b.Context(), name); ok {

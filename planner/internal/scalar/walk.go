@@ -82,7 +82,7 @@ func (w walker) call(e ast.Expr) *plan.Expr {
 		if e.Name == "timestampadd" {
 			return w.AddInterval(second, first, e.Unit, false)
 		}
-		return w.Call(e.Name, typing.String(e.Unit), first, second)
+		return temporal.Difference(w.Builder, e.Unit, first, second)
 	case *ast.SubstrExpr:
 		var text ast.Expr = e.StrVal
 		if e.Name != nil {

@@ -101,6 +101,23 @@ func (r *Row) Bytes(arg int) []byte { return r.args[arg].Bytes(r.index) }
 // Value returns a copy of an argument.
 func (r *Row) Value(arg int) types.Value { return r.args[arg].Value(r.index) }
 
+// Compare orders two arguments of one type.
+func (r *Row) Compare(a, b int) int {
+	return vector.CompareRows(r.args[a], r.index, r.args[b], r.index)
+}
+
+// SetArgument sets the result to an argument of its type.
+func (r *Row) SetArgument(arg int) {
+	switch r.out.Physical {
+	case types.Bytes:
+		r.SetText(r.Text(arg))
+	case types.F64:
+		r.SetFloat(r.Float(arg))
+	default:
+		r.SetExact(r.Exact(arg))
+	}
+}
+
 // SetNull makes the result NULL.
 func (r *Row) SetNull() { r.out.SetNull(r.index) }
 

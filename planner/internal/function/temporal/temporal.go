@@ -1,7 +1,11 @@
 // Package temporal defines the functions on dates, times and time zones.
+//
+// A date that doesn't exist, such as 0000-00-00, is NULL, as under MySQL's default sql_mode.
 package temporal
 
 import (
+	"time"
+
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
@@ -9,17 +13,77 @@ import (
 	"lakesql/planner/internal/function/typing"
 )
 
+var (
+	date, datetime, clock = typing.Date, typing.Datetime, typing.Time
+	integer, str          = typing.Integer, typing.Text
+	bigint                = types.Int64Type
+)
+
 // Functions lists the package's functions.
 var Functions = typing.Definitions{
 	"lakesql_date":      literal(types.Date),
 	"lakesql_time":      literal(types.Time),
 	"lakesql_timestamp": literal(types.Datetime),
-	"year": typing.Custom(func(c typing.Call) *plan.Expr {
-		return c.Returns(types.Int32Type, kernel.Ints(func(days int64) int64 { year, _, _ := types.Civil(days); return year }))
-	}, typing.Date),
+	"lakesql_year":      typing.Custom(bindYearCast, typing.Any),
+	"date":              typing.Custom(first, date),
+	"time":              typing.Custom(first, clock),
+	"timestamp":         typing.Custom(bindTimestamp, datetime, clock).Optional(1),
+
+	"now":           present(types.Datetime, true).Optional(1),
+	"curtime":       present(types.Time, true).Optional(1),
+	"curdate":       present(types.Date, true).Optional(1),
+	"utc_timestamp": present(types.Datetime, false).Optional(1),
+	"utc_time":      present(types.Time, false).Optional(1),
+	"utc_date":      present(types.Date, false).Optional(1),
+	"sysdate":       typing.Custom(bindSysdate, integer).Optional(1),
+
+	"unix_timestamp": typing.Custom(bindUnixTimestamp, datetime).Optional(1),
+	"from_unixtime":  typing.Custom(bindFromUnixtime, typing.Numeric, str).Optional(1),
+	"convert_tz":     typing.Custom(bindConvertZone, datetime, str, str),
+
+	"year":        part(date, yearOf),
+	"quarter":     part(date, func(days int64) int64 { return (monthOf(days) + 2) / 3 }),
+	"month":       part(date, monthOf),
+	"day":         part(date, dayOf),
+	"dayofyear":   part(date, dayOfYear),
+	"dayofweek":   part(date, func(days int64) int64 { return int64(weekdayOf(days)) + 1 }),
+	"weekday":     part(date, func(days int64) int64 { return (int64(weekdayOf(days)) + 6) % 7 }),
+	"weekofyear":  part(date, func(days int64) int64 { _, week := weekOf(days, isoWeeks); return week }),
+	"to_days":     part(date, func(days int64) int64 { return days - types.MinDay }),
+	"to_seconds":  part(datetime, func(micros int64) int64 { return (micros - types.MinDay*day) / second }),
+	"hour":        part(clock, func(micros int64) int64 { return abs(micros) / hour }),
+	"minute":      part(clock, func(micros int64) int64 { return abs(micros) / minute % 60 }),
+	"second":      part(clock, func(micros int64) int64 { return abs(micros) / second % 60 }),
+	"microsecond": part(clock, func(micros int64) int64 { return abs(micros) % second }),
+	"time_to_sec": part(clock, func(micros int64) int64 { return micros / second }),
+	"week":        typing.Define(bigint, week, date, integer).Optional(1),
+	"yearweek":    typing.Define(bigint, yearWeek, date, integer).Optional(1),
+	"dayname":     typing.Define(types.StringType, func(r *kernel.Row) { r.SetText(weekdayOf(r.Int(0)).String()) }, date),
+	"monthname":   typing.Define(types.StringType, func(r *kernel.Row) { r.SetText(time.Month(monthOf(r.Int(0))).String()) }, date),
+
+	"last_day":    typing.Define(types.DateType, lastDay, date),
+	"from_days":   typing.Define(types.DateType, fromDays, integer),
+	"makedate":    typing.Define(types.DateType, makeDate, integer, integer),
+	"maketime":    typing.Custom(bindMakeTime, integer, integer, typing.Numeric),
+	"sec_to_time": typing.Custom(bindSecondsToTime, typing.Numeric),
+
+	"datediff":    typing.Define(bigint, func(r *kernel.Row) { r.SetInt(r.Int(0) - r.Int(1)) }, date, date),
+	"timediff":    typing.Custom(bindTimeDifference, typing.Any, typing.Any),
+	"addtime":     typing.Custom(timeAdder(1), typing.Any, typing.Any),
+	"subtime":     typing.Custom(timeAdder(-1), typing.Any, typing.Any),
+	"period_add":  typing.Define(bigint, periodAdd, integer, integer),
+	"period_diff": typing.Define(bigint, func(r *kernel.Row) { r.SetInt(periodMonths(r.Int(0)) - periodMonths(r.Int(1))) }, integer, integer),
+
+	"date_format": typing.Define(types.StringType, formatDatetime, datetime, str),
+	"time_format": typing.Define(types.StringType, formatTime, clock, str),
+	"str_to_date": typing.Custom(bindParse, str, str),
 }
 
-// literal defines DATE '...', TIME '...' or TIMESTAMP '...', which must be just that.
+func first(c typing.Call) *plan.Expr { return c.Args[0] }
+
+func abs(n int64) int64 { return max(n, -n) }
+
+// literal defines DATE '...', TIME '...' or TIMESTAMP '...', whose text must be of just that kind.
 func literal(kind types.Kind) typing.Definition {
 	return typing.Custom(func(c typing.Call) *plan.Expr {
 		text, t := c.Args[0].Value.S, types.Type{Kind: kind}
@@ -32,10 +96,5 @@ func literal(kind types.Kind) typing.Definition {
 		}
 		t.Scale = typing.FractionDigits(c.Args[0])
 		return c.Convert(c.Args[0], t)
-	}, typing.Text)
-}
-
-// Extract returns EXTRACT(unitName FROM e).
-func Extract(b *typing.Builder, unitName string, e *plan.Expr) *plan.Expr {
-	return Functions["year"].Bind(b, unitNamed(unitName).name, e)
+	}, str)
 }

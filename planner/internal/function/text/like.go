@@ -23,11 +23,7 @@ func bindLike(c typing.Call) *plan.Expr {
 		escape.S = `\`
 	}
 	c.Args[2] = typing.String(escape.S)
-	collation := c.CollationOf(c.Args[:2]...)
-	style := likeStyle{escape: escape.S, inBytes: c.Args[0].Type.Kind == types.Binary || c.Args[1].Type.Kind == types.Binary}
-	if !collation.IsBytewise() {
-		c.Name, style.weigh = "like_"+collation.ID.Name(), collation.Weigher()
-	}
+	style := likeStyle{newMatcher(&c), escape.S}
 	if pattern := c.Args[1]; pattern.IsConstant() {
 		matches := style.compile(pattern.Value.S)
 		return c.Returns(types.BoolType, kernel.Rows(func(r *kernel.Row) { r.SetBool(matches(r.Text(0))) }))
@@ -39,30 +35,15 @@ func bindLike(c typing.Call) *plan.Expr {
 }
 
 type likeStyle struct {
-	escape  string
-	inBytes bool             // _ stands for a byte
-	weigh   func(rune) int32 // nil where characters equal only themselves
+	matcher
+	escape string
 }
 
-// A compiled pattern holds characters, or their weights, and these.
+// A compiled pattern holds the weights of characters, and these.
 const (
 	anyOne  rune = -1
 	anyMany rune = -2
 )
-
-func (s likeStyle) next(text string) (c rune, size int) {
-	if s.inBytes || text[0] < utf8.RuneSelf {
-		return rune(text[0]), 1
-	}
-	return utf8.DecodeRuneInString(text)
-}
-
-func (s likeStyle) weight(c rune) rune {
-	if s.weigh == nil {
-		return c
-	}
-	return s.weigh(c)
-}
 
 func (s likeStyle) compile(pattern string) func(string) bool {
 	var steps []rune
@@ -72,14 +53,14 @@ func (s likeStyle) compile(pattern string) func(string) bool {
 		if isEscaped {
 			pattern = pattern[len(s.escape):]
 		}
-		c, size := s.next(pattern)
+		weight, size := s.next(pattern)
 		switch {
-		case c == '%' && !isEscaped:
+		case pattern[0] == '%' && !isEscaped:
 			steps, literals = append(steps, anyMany), append(literals, "")
-		case c == '_' && !isEscaped:
+		case pattern[0] == '_' && !isEscaped:
 			steps = append(steps, anyOne)
 		default:
-			steps = append(steps, s.weight(c))
+			steps = append(steps, weight)
 			literals[len(literals)-1] += pattern[:size]
 		}
 		pattern = pattern[size:]
@@ -115,12 +96,12 @@ func literalsMatcher(prefix string, middle []string, suffix string) func(string)
 func (s likeStyle) matchSteps(steps []rune, text string) bool {
 	step, retryStep, retryText := 0, -1, ""
 	for text != "" {
-		c, size := s.next(text)
+		weight, size := s.next(text)
 		switch {
 		case step < len(steps) && steps[step] == anyMany:
 			step++
 			retryStep, retryText = step, text
-		case step < len(steps) && (steps[step] == anyOne || steps[step] == s.weight(c)):
+		case step < len(steps) && (steps[step] == anyOne || steps[step] == weight):
 			step, text = step+1, text[size:]
 		case retryStep < 0:
 			return false

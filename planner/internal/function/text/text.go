@@ -1,57 +1,84 @@
-// Package text defines the functions on strings.
+// Package text defines the functions on strings. They count characters, or
+// bytes where an argument is a binary string.
 package text
 
 import (
+	"crypto/md5"
+	"crypto/sha1"
+	"hash/crc32"
+	"unicode"
+
+	"lakesql/internal/plan"
 	"lakesql/internal/types"
 	"lakesql/planner/internal/function/kernel"
 	"lakesql/planner/internal/function/typing"
 )
 
+var (
+	str, integer = typing.Text, typing.Integer
+	sameText     = typing.TextOfArguments
+	bigint       = types.Int64Type
+)
+
 // Functions lists the package's functions.
 var Functions = typing.Definitions{
-	"like":      typing.Custom(bindLike, typing.Text, typing.Text, typing.Text),
-	"substring": typing.Define(typing.TextOfArguments, substring, typing.Text, typing.Integer, typing.Integer).Optional(1),
+	"length":      typing.Define(bigint, func(r *kernel.Row) { r.SetInt(int64(len(r.Text(0)))) }, str),
+	"bit_length":  typing.Define(bigint, func(r *kernel.Row) { r.SetInt(8 * int64(len(r.Text(0)))) }, str),
+	"char_length": typing.Define(bigint, func(r *kernel.Row) { r.SetInt(unitOf(r.Type(0)).count(r.Text(0))) }, str),
+
+	"substring":       typing.Define(sameText, substring, str, integer, integer).Optional(1),
+	"substring_index": typing.Define(sameText, substringIndex, str, str, integer),
+	"left":            typing.Define(sameText, left, str, integer),
+	"right":           typing.Define(sameText, right, str, integer),
+	"trim":            typing.Define(sameText, trimmer(true, true), str, str).Optional(1),
+	"ltrim":           typing.Define(sameText, trimmer(true, false), str, str).Optional(1),
+	"rtrim":           typing.Define(sameText, trimmer(false, true), str, str).Optional(1),
+	"lakesql_fit":     typing.Define(sameText, fit, str, integer),
+
+	"concat":    typing.Define(sameText, concat, str).Variadic(),
+	"concat_ws": seeingNulls(concatWithSeparator, str, str).Variadic(),
+	"elt":       seeingNulls(elt, integer, str).Variadic(),
+	"make_set":  seeingNulls(makeSet, typing.Bits, str).Variadic(),
+	"insert":    typing.Define(sameText, insert, str, integer, integer, str),
+	"replace":   typing.Define(sameText, replace, str, str, str),
+	"repeat":    typing.Define(sameText, func(r *kernel.Row) { repeat(r, r.Text(0), r.Int(1)) }, str, integer),
+	"space":     typing.Define(sameText, func(r *kernel.Row) { repeat(r, " ", r.Int(0)) }, integer),
+	"lpad":      typing.Define(sameText, padder(true), str, integer, str),
+	"rpad":      typing.Define(sameText, padder(false), str, integer, str),
+	"reverse":   typing.Define(sameText, reverse, str),
+	"upper":     typing.Define(sameText, caseChanger(unicode.ToUpper), str),
+	"lower":     typing.Define(sameText, caseChanger(unicode.ToLower), str),
+	"quote":     seeingNulls(quote, str),
+
+	"like":        typing.Custom(bindLike, str, str, str),
+	"locate":      typing.Custom(bindLocate, str, str, integer).Optional(1),
+	"instr":       typing.Custom(bindInstr, str, str),
+	"find_in_set": typing.Custom(bindFindInSet, str, str),
+	"strcmp":      typing.Custom(bindStrcmp, str, str),
+
+	"regexp_like":    regexpFunction(types.BoolType, regexpLike, str),
+	"regexp_instr":   regexpFunction(bigint, regexpInstr, integer, integer, integer, str),
+	"regexp_substr":  regexpFunction(sameText, regexpSubstr, integer, integer, str),
+	"regexp_replace": regexpFunction(sameText, regexpReplace, str, integer, integer, str).Optional(3),
+
+	"ascii":           typing.Define(types.Int32Type, ascii, str),
+	"ord":             typing.Define(bigint, ord, str),
+	"char":            typing.Custom(bindChar, integer).Variadic(),
+	"hex":             typing.Custom(bindHex, typing.Any),
+	"unhex":           typing.Define(types.BinaryType, unhex, str),
+	"to_base64":       typing.Define(types.StringType, toBase64, str),
+	"from_base64":     typing.Define(types.BinaryType, fromBase64, str),
+	"conv":            typing.Define(types.StringType, conv, numberText, integer, integer),
+	"bin":             inBase(2),
+	"oct":             inBase(8),
+	"lakesql_charset": typing.Custom(bindCharset, str, str),
+
+	"md5":   typing.Custom(digest(md5.New), str),
+	"sha1":  typing.Custom(digest(sha1.New), str),
+	"sha2":  typing.Define(types.StringType, sha2, str, integer),
+	"crc32": typing.Define(types.Uint64Type, func(r *kernel.Row) { r.SetExact(types.Wide(int64(crc32.ChecksumIEEE(r.Bytes(0))))) }, str),
 }
 
-func substring(r *kernel.Row) {
-	text, position := r.Text(0), r.Int(1)
-	chars := unitOf(r.ResultType())
-	if position < 0 {
-		position += chars.count(text) + 1
-	}
-	if position <= 0 {
-		r.SetText("")
-		return
-	}
-	text = text[chars.offset(text, position-1):]
-	r.SetText(text[:chars.offset(text, r.IntOr(2, int64(len(text))))])
-}
-
-// unit is what a function counts: characters, or the bytes of a binary string.
-type unit struct{ isByte bool }
-
-func unitOf(t types.Type) unit { return unit{t.Kind == types.Binary} }
-
-func (u unit) count(text string) (n int64) {
-	if u.isByte {
-		return int64(len(text))
-	}
-	for range text {
-		n++
-	}
-	return n
-}
-
-// offset returns where the first n units of text end.
-func (u unit) offset(text string, n int64) int {
-	if u.isByte || n <= 0 || n >= int64(len(text)) {
-		return int(max(0, min(n, int64(len(text)))))
-	}
-	for at := range text {
-		if n == 0 {
-			return at
-		}
-		n--
-	}
-	return len(text)
+func seeingNulls(body func(*kernel.Row), parameters ...typing.Parameter) typing.Definition {
+	return typing.Custom(func(c typing.Call) *plan.Expr { return c.ReturnsSeeingNulls(sameText, kernel.Rows(body)) }, parameters...)
 }

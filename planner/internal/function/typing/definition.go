@@ -9,8 +9,12 @@ import (
 	"lakesql/planner/internal/function/kernel"
 )
 
-// WrongArgumentCount is MySQL's number for a call with too few or too many arguments.
-const WrongArgumentCount sqlerr.Code = 1582
+// MySQL's numbers for what can be wrong with a call.
+const (
+	WrongValueForFunction sqlerr.Code = 1411
+	PrecisionTooBig       sqlerr.Code = 1426
+	wrongArgumentCount    sqlerr.Code = 1582
+)
 
 // Parameter converts an argument to the type that a function takes.
 type Parameter func(*Builder, *plan.Expr) *plan.Expr
@@ -108,5 +112,5 @@ func (d Definition) Bind(b *Builder, name string, args ...*plan.Expr) *plan.Expr
 
 // ThrowArgumentCount throws the error for a call with too few or too many arguments.
 func ThrowArgumentCount(name string) {
-	sqlerr.Throwf(WrongArgumentCount, "Incorrect parameter count in the call to native function '%s'", name)
+	sqlerr.Throwf(wrongArgumentCount, "Incorrect parameter count in the call to native function '%s'", name)
 }

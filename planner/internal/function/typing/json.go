@@ -19,5 +19,7 @@ func (b *Builder) JSONValue(e *plan.Expr) *plan.Expr {
 
 // jsonKey returns bytes that are ordered as JSON values are.
 func (b *Builder) jsonKey(e *plan.Expr) *plan.Expr {
-	return b.Apply("json_key", types.BinaryType, kernel.Identity, b.JSONValue(e))
+	return b.Apply("json_key", types.BinaryType, kernel.Rows(func(r *kernel.Row) {
+		r.SetBuffer(jsontext.AppendSortKey(r.Buffer(), r.Text(0)))
+	}), b.JSONValue(e))
 }

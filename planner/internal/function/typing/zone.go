@@ -20,16 +20,13 @@ type Zone struct {
 	start, end, offset int64 // the offset holds from start up to end, in UTC
 }
 
-// UTC is the zone without an offset.
-var UTC = Zone{location: time.UTC}
-
 // LoadZone reads SYSTEM, an offset such as +01:00, or a name such as Europe/Paris.
 func LoadZone(name string) (Zone, bool) {
 	switch {
 	case strings.EqualFold(name, "SYSTEM"):
 		return Zone{location: time.Local}, true
 	case strings.EqualFold(name, "UTC"):
-		return UTC, true
+		return Zone{location: time.UTC}, true
 	case name == "" || name == "Local":
 		return Zone{}, false
 	case name[0] == '+' || name[0] == '-':
@@ -110,7 +107,12 @@ func (b *Builder) FromUTC(e *plan.Expr) *plan.Expr {
 func (b *Builder) ToLocal(e *plan.Expr) *plan.Expr { return b.shift(fromUTCName, e, (*Zone).FromUTC) }
 
 // ToUTC moves a date and time from the session's zone to UTC.
-func (b *Builder) ToUTC(e *plan.Expr) *plan.Expr { return b.shift("to_utc", e, (*Zone).ToUTC) }
+func (b *Builder) ToUTC(e *plan.Expr) *plan.Expr {
+	if e.Calls(fromUTCName) {
+		return e.Args[0] // which also tells apart the two passes of an hour that is repeated
+	}
+	return b.shift("to_utc", e, (*Zone).ToUTC)
+}
 
 func (b *Builder) shift(name string, e *plan.Expr, move func(*Zone, int64) int64) *plan.Expr {
 	if b.Zone().IsUTC() {

@@ -1,0 +1,202 @@
+package json
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"lakesql/internal/jsontext"
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function/kernel"
+	"lakesql/planner/internal/function/typing"
+)
+
+func check(text, function string) {
+	if err := jsontext.Check(text); err != nil {
+		sqlerr.Throwf(sqlerr.InvalidJSON, "Invalid JSON text in argument 1 to function %s: %v, in '%.128s'", function, err, text)
+	}
+}
+
+// bindExtract respells only the part that it takes from a document in text, which is much quicker than the whole.
+func bindExtract(c typing.Call) *plan.Expr {
+	return c.Returns(result, pathRows(func(r pathRow) {
+		document, isText := r.Text(0), r.Type(0).Kind != types.JSON
+		if isText {
+			check(document, c.Name)
+			document = jsontext.Trim(document)
+		}
+		if p := r.path(1); r.Len() == 2 && !p.hasWildcard() {
+			if part, found := p.find(document); !found {
+				r.SetNull()
+			} else if isText {
+				r.SetBuffer(jsontext.AppendCanonical(r.Buffer(), part))
+			} else {
+				r.SetText(part)
+			}
+			return
+		}
+		if isText {
+			document = string(jsontext.AppendCanonical(nil, document))
+		}
+		var parts []string
+		for arg := 1; arg < r.Len(); arg++ {
+			parts = append(parts, r.path(arg).findAll(document)...)
+		}
+		if len(parts) == 0 {
+			r.SetNull()
+		} else {
+			setDocument(r.Row, jsontext.Array(parts))
+		}
+	}))
+}
+
+func bindValue(c typing.Call) *plan.Expr {
+	name := c.Name
+	c.Name = "json_extract"
+	return c.Apply(name, types.StringType, kernel.Rows(func(r *kernel.Row) {
+		if r.SetText(jsontext.Unquote(r.Text(0))); r.Text(0) == "null" {
+			r.SetNull()
+		}
+	}), bindExtract(c))
+}
+
+func unquote(r *kernel.Row) {
+	text := r.Text(0)
+	content := jsontext.Unquote(text)
+	if r.Type(0).Kind != types.JSON && len(content) < len(text) {
+		check(text, "json_unquote")
+	}
+	r.SetText(content)
+}
+
+func bindValid(c typing.Call) *plan.Expr {
+	return c.Returns(types.BoolType, kernel.Rows(func(r *kernel.Row) {
+		kind := r.Type(0).Kind
+		r.SetBool(kind == types.JSON || kind == types.String && jsontext.Check(r.Text(0)) == nil)
+	}))
+}
+
+func typeOf(value string) string {
+	switch {
+	case jsontext.IsObject(value):
+		return "OBJECT"
+	case jsontext.IsArray(value):
+		return "ARRAY"
+	case jsontext.IsString(value):
+		return "STRING"
+	case value == "null":
+		return "NULL"
+	case value == "true" || value == "false":
+		return "BOOLEAN"
+	case !jsontext.IsInteger(value):
+		return "DOUBLE"
+	}
+	if n, _ := types.ParseDecimal(value, 0); !n.FitsInt64() {
+		return "UNSIGNED INTEGER"
+	}
+	return "INTEGER"
+}
+
+func depthOf(value string) (depth int64) {
+	for child := range jsontext.Values(value) {
+		depth = max(depth, depthOf(child))
+	}
+	return depth + 1
+}
+
+// part returns the document, or what an optional path in argument arg leads to.
+// If that is nothing, the row's result is NULL.
+func (r pathRow) part(arg int) (value string, found bool) {
+	if arg >= r.Len() {
+		return r.Text(0), true
+	}
+	if value, found = r.path(arg).definite().find(r.Text(0)); !found {
+		r.SetNull()
+	}
+	return value, found
+}
+
+func length(r pathRow) {
+	value, found := r.part(1)
+	if r.SetInt(1); found && (jsontext.IsArray(value) || jsontext.IsObject(value)) {
+		var count int64
+		for range jsontext.Values(value) {
+			count++
+		}
+		r.SetInt(count)
+	}
+}
+
+func keys(r pathRow) {
+	value, _ := r.part(1)
+	if !jsontext.IsObject(value) {
+		r.SetNull()
+		return
+	}
+	out, separator := append(r.Buffer(), '['), ""
+	for key := range jsontext.Members(value) {
+		out, separator = jsontext.AppendString(append(out, separator...), key), ", "
+	}
+	r.SetBuffer(append(out, ']'))
+}
+
+func containsPath(r pathRow) {
+	all := strings.EqualFold(r.Text(1), "all")
+	if !all && !strings.EqualFold(r.Text(1), "one") {
+		sqlerr.Throwf(notOneOrAll, "The oneOrAll argument to json_contains_path may take these values: 'one' or 'all'.")
+	}
+	r.SetBool(all)
+	for arg := 2; arg < r.Len(); arg++ {
+		if found := len(r.path(arg).findAll(r.Text(0))) > 0; found != all {
+			r.SetBool(found)
+		}
+	}
+}
+
+func containsAt(r pathRow) {
+	if value, found := r.part(2); found {
+		r.SetBool(contains(value, r.Text(1)))
+	}
+}
+
+func equal(a, b string) bool {
+	var left, right [64]byte
+	return a == b || bytes.Equal(jsontext.AppendSortKey(left[:0], a), jsontext.AppendSortKey(right[:0], b))
+}
+
+func contains(target, candidate string) bool {
+	switch {
+	case jsontext.IsObject(target) && jsontext.IsObject(candidate):
+		for key, wanted := range jsontext.Members(candidate) {
+			if value, found := jsontext.Get(target, key); !found || !contains(value, wanted) {
+				return false
+			}
+		}
+		return true
+	case jsontext.IsArray(target):
+		elements := elementsOf(target)
+		return !slices.ContainsFunc(elementsOf(candidate), func(wanted string) bool {
+			return !slices.ContainsFunc(elements, func(element string) bool {
+				return jsontext.IsArray(element) == jsontext.IsArray(wanted) && contains(element, wanted)
+			})
+		})
+	}
+	return equal(target, candidate)
+}
+
+func overlaps(a, b string) bool {
+	if jsontext.IsObject(a) && jsontext.IsObject(b) {
+		for key, value := range jsontext.Members(a) {
+			if other, found := jsontext.Get(b, key); found && equal(value, other) {
+				return true
+			}
+		}
+		return false
+	}
+	others := elementsOf(b)
+	return slices.ContainsFunc(elementsOf(a), func(element string) bool {
+		return slices.ContainsFunc(others, func(other string) bool { return equal(element, other) })
+	})
+}

@@ -1,0 +1,165 @@
+package text
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"lakesql/planner/internal/function/kernel"
+)
+
+func concat(r *kernel.Row) {
+	out := r.Buffer()
+	for i := 0; i < r.Len() && len(out) <= kernel.MaxValueBytes; i++ {
+		out = append(out, r.Text(i)...)
+	}
+	r.SetBuffer(out)
+}
+
+// join sets the result to those arguments after the first that are chosen and not NULL.
+func join(r *kernel.Row, separator string, chosen func(arg int) bool) {
+	out, before := r.Buffer(), ""
+	for i := 1; i < r.Len() && len(out) <= kernel.MaxValueBytes; i++ {
+		if !r.IsNull(i) && chosen(i) {
+			out, before = append(append(out, before...), r.Text(i)...), separator
+		}
+	}
+	r.SetBuffer(out)
+}
+
+func concatWithSeparator(r *kernel.Row) {
+	if r.IsNull(0) {
+		r.SetNull()
+		return
+	}
+	join(r, r.Text(0), func(int) bool { return true })
+}
+
+func makeSet(r *kernel.Row) {
+	if r.IsNull(0) {
+		r.SetNull()
+		return
+	}
+	join(r, ",", func(arg int) bool { return r.Exact(0).Lo>>(arg-1)&1 != 0 })
+}
+
+func elt(r *kernel.Row) {
+	if n := r.Int(0); r.IsNull(0) || n < 1 || n >= int64(r.Len()) || r.IsNull(int(n)) {
+		r.SetNull()
+	} else {
+		r.SetText(r.Text(int(n)))
+	}
+}
+
+func insert(r *kernel.Row) {
+	text, position, length, u := r.Text(0), r.Int(1), r.Int(2), unitOf(r.ResultType())
+	if position < 1 || position > u.count(text) {
+		r.SetText(text)
+		return
+	}
+	start := u.offset(text, position-1)
+	out := append(append(r.Buffer(), text[:start]...), r.Text(3)...)
+	if rest := text[start:]; length >= 0 {
+		out = append(out, rest[u.offset(rest, length):]...)
+	}
+	r.SetBuffer(out)
+}
+
+func replace(r *kernel.Row) {
+	rest, old, out := r.Text(0), r.Text(1), r.Buffer()
+	for old != "" && len(out) <= kernel.MaxValueBytes {
+		before, after, found := strings.Cut(rest, old)
+		if !found {
+			break
+		}
+		out, rest = append(append(out, before...), r.Text(2)...), after
+	}
+	r.SetBuffer(append(out, rest...))
+}
+
+func repeat(r *kernel.Row, text string, count int64) {
+	if count = max(0, min(count, kernel.MaxValueBytes+1)); r.Allows(count * int64(len(text))) {
+		r.SetBuffer(appendRepeated(r.Buffer(), text, count))
+	}
+}
+
+func appendRepeated(out []byte, text string, count int64) []byte {
+	for ; count > 0 && text != ""; count-- {
+		out = append(out, text...)
+	}
+	return out
+}
+
+func padder(inFront bool) func(*kernel.Row) {
+	return func(r *kernel.Row) {
+		text, length, padding, u := r.Text(0), r.Int(1), r.Text(2), unitOf(r.ResultType())
+		missing := length - u.count(text)
+		switch {
+		case length < 0:
+			r.SetNull()
+		case missing <= 0:
+			r.SetText(text[:u.offset(text, length)])
+		case padding == "":
+			r.SetText("")
+		case r.Allows(length):
+			before, after := text, ""
+			if inFront {
+				before, after = "", text
+			}
+			out := appendRepeated(append(r.Buffer(), before...), padding, missing/u.count(padding))
+			out = append(out, padding[:u.offset(padding, missing%u.count(padding))]...)
+			r.SetBuffer(append(out, after...))
+		}
+	}
+}
+
+func reverse(r *kernel.Row) {
+	text, u := r.Text(0), unitOf(r.ResultType())
+	out := slices.Grow(r.Buffer(), len(text))[:len(text)]
+	for text != "" {
+		_, size := u.first(text)
+		copy(out[len(text)-size:], text[:size])
+		text = text[size:]
+	}
+	r.SetBuffer(out)
+}
+
+func caseChanger(change func(rune) rune) func(*kernel.Row) {
+	var ascii [utf8.RuneSelf]byte
+	for c := range ascii {
+		ascii[c] = byte(change(rune(c)))
+	}
+	return func(r *kernel.Row) {
+		if unitOf(r.ResultType()).isByte {
+			r.SetText(r.Text(0))
+			return
+		}
+		out := r.Buffer()
+		for _, c := range r.Text(0) {
+			if c < utf8.RuneSelf {
+				out = append(out, ascii[c])
+			} else {
+				out = utf8.AppendRune(out, change(c))
+			}
+		}
+		r.SetBuffer(out)
+	}
+}
+
+var quoteEscapes = [256]byte{0: '0', 0x1a: 'Z', '\\': '\\', '\'': '\''}
+
+func quote(r *kernel.Row) {
+	if r.IsNull(0) {
+		r.SetText("NULL")
+		return
+	}
+	out := append(r.Buffer(), '\'')
+	for _, c := range r.Bytes(0) {
+		if escape := quoteEscapes[c]; escape != 0 {
+			out = append(out, '\\', escape)
+		} else {
+			out = append(out, c)
+		}
+	}
+	r.SetBuffer(append(out, '\''))
+}

@@ -1,0 +1,101 @@
+package text
+
+import (
+	"strings"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function/kernel"
+	"lakesql/planner/internal/function/typing"
+)
+
+// matcher compares text a character at a time, in the collation of a call's first two arguments.
+type matcher struct {
+	unit
+	weigh func(rune) int32 // nil where characters equal only themselves
+}
+
+// newMatcher also renames the call, unless it compares bytes.
+func newMatcher(c *typing.Call) matcher {
+	m := matcher{unit: unit{c.Args[0].Type.Kind == types.Binary || c.Args[1].Type.Kind == types.Binary}}
+	if collation := c.CollationOf(c.Args[:2]...); !collation.IsBytewise() {
+		c.Name, m.weigh = c.Name+"_"+collation.ID.Name(), collation.Weigher()
+	}
+	return m
+}
+
+// next returns the weight of the first character of text, and its size.
+func (m matcher) next(text string) (weight rune, size int) {
+	if weight, size = m.first(text); m.weigh != nil {
+		weight = m.weigh(weight)
+	}
+	return weight, size
+}
+
+func (m matcher) cutPrefix(text, prefix string) (rest string, found bool) {
+	for prefix != "" {
+		if text == "" {
+			return "", false
+		}
+		have, haveSize := m.next(text)
+		want, wantSize := m.next(prefix)
+		if have != want {
+			return "", false
+		}
+		text, prefix = text[haveSize:], prefix[wantSize:]
+	}
+	return text, true
+}
+
+func (m matcher) index(text, wanted string) int {
+	if m.weigh == nil || wanted == "" {
+		return strings.Index(text, wanted)
+	}
+	for at := range text {
+		if _, found := m.cutPrefix(text[at:], wanted); found {
+			return at
+		}
+	}
+	return -1
+}
+
+func bindInstr(c typing.Call) *plan.Expr {
+	c.Name, c.Args[0], c.Args[1] = "locate", c.Args[1], c.Args[0]
+	return bindLocate(c)
+}
+
+func bindLocate(c typing.Call) *plan.Expr {
+	m := newMatcher(&c)
+	return c.Returns(bigint, kernel.Rows(func(r *kernel.Row) {
+		text, position := r.Text(1), r.IntOr(2, 1)
+		r.SetInt(0)
+		if position < 1 || position > 1 && position > m.count(text)+1 {
+			return
+		}
+		text = text[m.offset(text, position-1):]
+		if at := m.index(text, r.Text(0)); at >= 0 {
+			r.SetInt(position + m.count(text[:at]))
+		}
+	}))
+}
+
+func bindFindInSet(c typing.Call) *plan.Expr {
+	m := newMatcher(&c)
+	return c.Returns(bigint, kernel.Rows(func(r *kernel.Row) {
+		var position int64
+		for item := range strings.SplitSeq(r.Text(1), ",") {
+			position++
+			if rest, found := m.cutPrefix(item, r.Text(0)); found && rest == "" && r.Text(1) != "" {
+				r.SetInt(position)
+				return
+			}
+		}
+		r.SetInt(0)
+	}))
+}
+
+func bindStrcmp(c typing.Call) *plan.Expr {
+	collation := c.CollationOf(c.Args...)
+	c.Args = plan.Map(c.Args, func(arg *plan.Expr) *plan.Expr { return c.Weights(arg, collation) })
+	return c.Returns(bigint, kernel.Rows(func(r *kernel.Row) { r.SetInt(int64(r.Compare(0, 1))) }))
+}
