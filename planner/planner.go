@@ -1,51 +1,37 @@
-// Package planner turns a parsed SELECT into pipelines for the executor.
+// Package planner turns a parsed SELECT into a plan for the executor: it binds
+// names and types as MySQL does, removes correlation, and optimizes.
 //
-// NOTICE TO THE SERVER OWNER: this API changed. Read /work/notes/inbox-server.md.
+// The server is its only user. A Query belongs to one statement and runs once.
 package planner
 
 import (
-	"errors"
+	"fmt"
+	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/exec"
 	"lakesql/internal/lake"
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
+	"lakesql/planner/internal/bind"
+	"lakesql/planner/internal/explain"
+	"lakesql/planner/internal/optimize"
+	"lakesql/planner/internal/scalar"
 )
 
-// Catalog resolves the names in one statement, and checks the user's right to
-// them. The planner asks once for each distinct name, from several goroutines.
-type Catalog interface {
-	Table(ctx *sql.Context, name TableName) (Relation, error)
-	TableFunction(ctx *sql.Context, name string, arguments []types.Value) (Relation, error)
-	// Function returns go-mysql-server's function of that lower-case name, for
-	// what has no kernel.
-	Function(ctx *sql.Context, name string) (sql.Function, bool)
-}
-
-// TableName is a table as a statement names it.
-type TableName struct {
-	// Database is as written, or else that of the view or the session. It is
-	// empty when there is none.
-	Database, Name string
-	HasAsOf        bool
-	AsOf           types.Value
-}
-
-// Relation is what a name stands for. One of Lake, View and Rows is set.
-type Relation struct {
-	// Lake also offers the hidden columns _file and _pos.
-	Lake lake.Table
-	// View is a view's query, whose names resolve in ViewDatabase.
-	View         ast.SelectStatement
-	ViewDatabase string
-	ViewColumns  []string // nil keeps the query's names
-	// Rows reads a small table with these Columns, such as one of
-	// information_schema or an Iceberg metadata table.
-	Rows    func(ctx *sql.Context) ([][]types.Value, error)
-	Columns []Column
-}
+type (
+	// Catalog resolves the names in one statement, and checks the user's right to them.
+	Catalog = bind.Catalog
+	// TableName is a table as a statement names it.
+	TableName = bind.TableName
+	// Relation is what a name stands for: a lake table, a view, or rows in memory.
+	Relation = bind.Source
+	// Column is a column of a query's result.
+	Column = bind.Column
+)
 
 // Options are what planning needs from the server.
 type Options struct {
@@ -63,54 +49,123 @@ type Options struct {
 }
 
 // Rules lists the optimizations that can be turned off.
-func Rules() []string { return nil }
+func Rules() []string { return optimize.Rules() }
 
-// Column is a column of a query's result.
-type Column struct {
-	Name     string
-	Type     types.Type
-	Nullable bool
+// Query is a planned SELECT.
+type Query struct {
+	plan        plan.Query
+	ids         plan.IDs
+	scalars     *scalar.Binder
+	disabled    []string
+	isOptimized bool
+
+	scanFilter      lake.Predicate
+	scanFilterExact bool
 }
 
-// Query is a planned SELECT. It runs once.
-type Query struct{}
-
-// Plan binds a SELECT, or a VALUES list. It reads no rows; the plan is
+// Plan binds a SELECT. It reads no rows; the plan is
 // optimized when it is first needed.
-func Plan(ctx *sql.Context, statement ast.SelectStatement, options Options) (*Query, error) {
-	return nil, errors.New("planner: under construction")
+func Plan(ctx *sql.Context, statement ast.SelectStatement, options Options) (query *Query, err error) {
+	defer sqlerr.Catch(&err)
+	q := &Query{disabled: options.DisabledRules}
+	q.scalars = scalar.NewBinder(ctx, scalar.Options{Function: options.Catalog.Function, Parameters: options.Parameters})
+	q.plan = bind.Query(ctx, statement, bind.Options{
+		Catalog: options.Catalog, Scalars: q.scalars, IDs: &q.ids,
+		Into: options.Into, RowLimit: options.RowLimit, Preparing: options.Parameters == nil,
+	})
+	q.scanFilter, q.scanFilterExact = scanFilter(q.plan.Root, nil, true)
+	return q, nil
 }
 
 // Columns describes the result. Unless Options.Into was set, a Timestamp in
 // the result is already in the session's time zone.
-func (q *Query) Columns() []Column { return nil }
+func (q *Query) Columns() []Column {
+	return plan.Map(q.plan.Output, func(c plan.Column) Column { return Column{Name: c.Name, Type: c.Type, Nullable: c.Nullable} })
+}
 
 // ScanFilter returns, for a query that filters one table, what its WHERE means
 // for pruning (nil: nothing), and whether that is all that it means.
-func (q *Query) ScanFilter() (predicate lake.Predicate, exact bool) { return nil, false }
+func (q *Query) ScanFilter() (predicate lake.Predicate, exact bool) {
+	return q.scanFilter, q.scanFilterExact
+}
+
+func scanFilter(node plan.Node, conditions []*plan.Expr, complete bool) (predicate lake.Predicate, exact bool) {
+	switch n := node.(type) {
+	case *plan.Project:
+		return scanFilter(n.Input, conditions, complete)
+	case *plan.Sort:
+		return scanFilter(n.Input, conditions, complete)
+	case *plan.Filter:
+		return scanFilter(n.Input, append(conditions, n.Conditions...), complete)
+	case *plan.Join:
+		if n.Kind == plan.MarkJoin || n.Kind == plan.SingleJoin {
+			return scanFilter(n.Left, conditions, false)
+		}
+	case *plan.Scan:
+		own, others := plan.Split(conditions, plan.SetOf(n.Output...).Covers)
+		if exact = true; len(own) > 0 {
+			predicate, exact = n.Predicate(plan.And(own...))
+		}
+		return predicate, exact && complete && len(others) == 0
+	}
+	return nil, false
+}
+
+func (q *Query) optimize(ctx *sql.Context) (err error) {
+	defer sqlerr.Catch(&err)
+	if !q.isOptimized {
+		q.plan, q.isOptimized = optimize.Query(ctx, q.plan, optimize.Options{IDs: &q.ids, Disabled: q.disabled}), true
+	}
+	return nil
+}
 
 // Start begins the query. The caller must close the result.
-func (q *Query) Start(ctx *sql.Context, engine *exec.Engine) (*exec.Result, error) { return nil, nil }
+func (q *Query) Start(ctx *sql.Context, engine *exec.Engine) (*exec.Result, error) {
+	if err := q.optimize(ctx); err != nil {
+		return nil, err
+	}
+	return engine.Start(ctx, q.plan, exec.RunOptions{Warn: q.scalars.Warn}), nil
+}
 
 // Explain returns the plan, a line for each operator.
-func (q *Query) Explain(ctx *sql.Context) ([]string, error) { return nil, nil }
+func (q *Query) Explain(ctx *sql.Context) ([]string, error) {
+	if err := q.optimize(ctx); err != nil {
+		return nil, err
+	}
+	return explain.Plan(q.plan, nil), nil
+}
 
 // ExplainAnalyze runs the query, drops its rows, and returns the plan with measurements.
 func (q *Query) ExplainAnalyze(ctx *sql.Context, engine *exec.Engine) ([]string, error) {
-	return nil, nil
+	start := time.Now()
+	if err := q.optimize(ctx); err != nil {
+		return nil, err
+	}
+	result := engine.Start(ctx, q.plan, exec.RunOptions{Warn: q.scalars.Warn, Measure: true})
+	defer result.Close()
+	for {
+		batch, err := result.Next()
+		if err != nil {
+			return nil, err
+		}
+		if batch == nil {
+			total := fmt.Sprintf("Total time=%s, peak memory=%d bytes", time.Since(start).Round(time.Microsecond), result.PeakMemoryBytes())
+			return append(explain.Plan(q.plan, result), total), nil
+		}
+	}
 }
 
 // SQLType returns the go-mysql-server type that stands for t.
-func SQLType(t types.Type) sql.Type { return nil }
+func SQLType(t types.Type) sql.Type { return scalar.SQLType(t) }
 
 // FromSQLType returns the type that holds the values of a go-mysql-server type.
-func FromSQLType(t sql.Type) types.Type { return types.StringType }
+func FromSQLType(t sql.Type) types.Type { return scalar.FromSQLType(t) }
 
 // SQLValue returns value as go-mysql-server holds it in a row.
-func SQLValue(value types.Value) (any, error) { return nil, nil }
+func SQLValue(value types.Value) (any, error) { return scalar.SQLValue(value) }
 
 // FromSQLValue converts what go-mysql-server holds in a row, for a column of
 // type from, to a value of type FromSQLType(from).
 func FromSQLValue(ctx *sql.Context, value any, from sql.Type) (types.Value, error) {
-	return types.Value{}, nil
+	return scalar.FromSQLValue(ctx, value, from)
 }

@@ -115,3 +115,9 @@ type FrameBound struct {
 func (n *Window) Columns() []Column {
 	return slices.Concat(n.Input.Columns(), Map(n.Calls, func(call WindowCall) Column { return call.Column }))
 }
+
+// Equal reports whether two calls compute the same value.
+func (c AggregateCall) Equal(other AggregateCall) bool {
+	return c.Kind == other.Kind && c.Type == other.Type && slices.EqualFunc(c.Args, other.Args, (*Expr).Equal) &&
+		slices.EqualFunc(c.Distinct, other.Distinct, (*Expr).Equal) && slices.EqualFunc(c.Order, other.Order, SortKey.Equal)
+}

@@ -92,6 +92,11 @@ type SortKey struct {
 	NullsFirst bool
 }
 
+// Equal reports whether two keys order alike.
+func (k SortKey) Equal(other SortKey) bool {
+	return k.Descending == other.Descending && k.NullsFirst == other.NullsFirst && k.Expr.Equal(other.Expr)
+}
+
 // Sort orders rows.
 type Sort struct {
 	Input Node

@@ -166,6 +166,19 @@ func OuterColumns(n Node) ColumnSet {
 	return outer
 }
 
+// IsSelfContained reports whether n reads neither an outer query's columns nor
+// the work table of a recursion around it, so that its rows can be shared.
+func IsSelfContained(n Node) bool {
+	own := map[*WorkTable]bool{}
+	return OuterColumns(n).IsEmpty() && !Contains(n, func(part Node) bool {
+		if recursion, ok := part.(*Recursion); ok {
+			own[recursion.Table] = true
+		}
+		scan, ok := part.(*WorkScan)
+		return ok && !own[scan.Table]
+	})
+}
+
 // Query is a whole plan, with the columns of its result.
 type Query struct {
 	Root   Node

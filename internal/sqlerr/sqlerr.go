@@ -12,53 +12,6 @@ import (
 	"runtime/debug"
 )
 
-// Code is a MySQL error or warning number.
-type Code int
-
-// The MySQL numbers that lakesql raises itself.
-const (
-	OutOfMemory        Code = 1041
-	NullNotAllowed     Code = 1048
-	NotInGroupBy       Code = 1055
-	Unknown            Code = 1105
-	InvalidGroupUse    Code = 1111
-	MixOfGroupAndPlain Code = 1140
-	WrongArguments     Code = 1210
-	ColumnCountDiffers Code = 1222
-	NotSupported       Code = 1235
-	OperandColumns     Code = 1241
-	SubqueryRows       Code = 1242
-	GroupConcatCut     Code = 1260
-	ColumnOutOfRange   Code = 1264
-	DataTruncated      Code = 1265
-	TruncatedValue     Code = 1292
-	Interrupted        Code = 1317
-	DivisionByZero     Code = 1365
-	WrongColumnValue   Code = 1366
-	DatetimeOverflow   Code = 1441
-	WrongValue         Code = 1525
-	OutOfRange         Code = 1690
-	OrderNotInSelect   Code = 3065
-	InvalidJSON        Code = 3141
-	RecursionLimit     Code = 3636
-)
-
-var states = map[Code]string{
-	NullNotAllowed: "23000", NotInGroupBy: "42000", MixOfGroupAndPlain: "42000",
-	ColumnCountDiffers: "21000", NotSupported: "42000", OperandColumns: "21000",
-	SubqueryRows: "21000", ColumnOutOfRange: "22003", DataTruncated: "01000",
-	TruncatedValue: "22007", Interrupted: "70100", DivisionByZero: "22012",
-	DatetimeOverflow: "22008", OutOfRange: "22003",
-}
-
-// State returns the SQLSTATE that MySQL sends with the number.
-func (c Code) State() string {
-	if state, ok := states[c]; ok {
-		return state
-	}
-	return "HY000"
-}
-
 // Error is a failure with a MySQL number.
 type Error struct {
 	Code    Code

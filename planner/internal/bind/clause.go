@@ -1,0 +1,187 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+)
+
+// clause is a place where expressions stand, with what they may use there.
+type clause struct {
+	scope
+	name   string // as errors show it
+	fields []field
+	block  *block // nil where no SELECT list is in sight
+	// steps collects what must be computed before the clause's expressions.
+	steps *[]step
+
+	aliases aliasRule
+	// grouped is set where aggregates may stand, and expressions may be keys of the GROUP BY.
+	grouped       bool
+	allowsWindows bool
+}
+
+// aliasRule says when a name means an item of the SELECT list.
+type aliasRule uint8
+
+const (
+	noAliases aliasRule = iota
+	aliasesInSubqueries
+	columnsFirst
+	groupingKeysFirst
+)
+
+func (s scope) newClause(name string, fields []field) *clause {
+	return &clause{scope: s, name: name, fields: fields, steps: new([]step)}
+}
+
+func (c *clause) bind(e ast.Expr) *plan.Expr { return c.Bind(e, c.resolve) }
+
+func (c *clause) conditions(e ast.Expr) []*plan.Expr { return c.Condition(c.bind(e)).Terms(plan.OpAnd) }
+
+// resolve binds the syntax that involves rows, and returns nil for all else.
+func (c *clause) resolve(e ast.Expr) *plan.Expr {
+	if c.grouped {
+		if key := c.block.keyWrittenAs(c, e); key != nil {
+			return key
+		}
+	}
+	switch e := e.(type) {
+	case *ast.ColName:
+		return c.column(e)
+	case *ast.Subquery:
+		return c.scalarSubquery(e, 1)[0]
+	case *ast.ExistsExpr:
+		return c.exists(e.Subquery)
+	case *ast.ComparisonExpr:
+		return c.subqueryComparison(e)
+	case *ast.GroupConcatExpr:
+		return c.groupConcat(e)
+	case *ast.FuncExpr:
+		return c.call(e)
+	}
+	return nil
+}
+
+func isVariable(name *ast.ColName) bool {
+	return strings.HasPrefix(name.Name.String(), "@") || strings.HasPrefix(name.Qualifier.Name.String(), "@")
+}
+
+func (c *clause) column(name *ast.ColName) *plan.Expr {
+	if isVariable(name) {
+		return nil
+	}
+	for at := c; at != nil; at = at.outer {
+		if value := at.ownColumn(name, at != c); value != nil {
+			return value
+		}
+	}
+	written := field{database: name.Qualifier.DbQualifier.String(), table: name.Qualifier.Name.String(), name: name.Name.String()}
+	sqlerr.Throwf(sqlerr.UnknownColumn, "Unknown column '%s' in '%s'", written, c.name)
+	return nil
+}
+
+func (c *clause) ownColumn(name *ast.ColName, fromSubquery bool) *plan.Expr {
+	found := matching(c.fields, name.Qualifier, name.Name.String())
+	if len(found) == 1 && (c.aliases != groupingKeysFirst || c.block.groups.hasKey(found[0].value)) {
+		return found[0].value
+	}
+	if name.Qualifier.IsEmpty() && (c.aliases > aliasesInSubqueries || c.aliases == aliasesInSubqueries && fromSubquery) {
+		if item := c.block.itemNamed(name.Name.String(), c.name); item != nil {
+			return c.aliased(item)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil
+	case 1:
+		return found[0].value
+	}
+	sqlerr.Throwf(sqlerr.AmbiguousColumn, "Column '%s' in %s is ambiguous", name.Name.String(), c.name)
+	return nil
+}
+
+// aliased returns the value of a SELECT item for use in this clause.
+func (c *clause) aliased(item *item) *plan.Expr {
+	switch {
+	case item.syntax == nil || c.grouped && item.value != nil:
+		return item.value
+	case c.grouped:
+		sqlerr.Throwf(sqlerr.IllegalReference, "Reference '%s' not supported (forward reference in item list)", item.name)
+	}
+	// Below the grouping, the item has to be computed from the rows.
+	plain := *c
+	plain.aliases = noAliases
+	return plain.bind(item.syntax)
+}
+
+// sortKeys binds an ORDER BY. bind gives the value of one of its expressions.
+func (c *clause) sortKeys(order ast.OrderBy, bind func(ast.Expr) *plan.Expr) (keys []plan.SortKey) {
+	for _, key := range order {
+		_, nullsFirst := marker(key.Expr, "nulls_first")
+		if _, nullsLast := marker(key.Expr, "nulls_last"); (nullsFirst || nullsLast) && len(keys) > 0 {
+			keys[len(keys)-1].NullsFirst = nullsFirst
+			continue
+		}
+		descending := key.Direction == ast.DescScr
+		keys = append(keys, plan.SortKey{Expr: c.Key(bind(key.Expr)), Descending: descending, NullsFirst: !descending})
+	}
+	return keys
+}
+
+// step adds columns that an expression reads: those of a subquery, which is
+// joined, or a value that must be computed only once.
+type step struct {
+	join  *plan.Join // lacks its left side
+	added plan.Assignment
+}
+
+// needs returns the columns that the step reads from the rows that it is applied to, or from further out.
+func (s step) needs() plan.ColumnSet {
+	if s.join == nil {
+		return plan.Uses(s.added.Expr)
+	}
+	return plan.Uses(s.join.Test).Without(plan.SetOf(s.join.Right.Columns()...)).Union(plan.OuterColumns(s.join.Right))
+}
+
+func (s step) yields() plan.ColumnSet {
+	switch {
+	case s.join == nil:
+		return plan.SetOf(s.added.Column)
+	case s.join.Kind == plan.MarkJoin:
+		return plan.SetOf(s.join.Mark)
+	}
+	return plan.SetOf(s.join.Right.Columns()...)
+}
+
+func (b *binder) apply(node plan.Node, steps ...step) plan.Node {
+	for _, step := range steps {
+		if step.join == nil {
+			node = plan.NewProject(node, step.added)
+			continue
+		}
+		join := *step.join
+		join.Left = node
+		node = b.joined(&join)
+	}
+	return node
+}
+
+// filter applies each condition as soon as the steps that it needs have been,
+// so that a subquery sees only the rows that are still in question.
+func (b *binder) filter(node plan.Node, conditions []*plan.Expr, steps []step) plan.Node {
+	for i, next := range steps {
+		var missing plan.ColumnSet
+		for _, later := range steps[i:] {
+			missing = missing.Union(later.yields())
+		}
+		var ready []*plan.Expr
+		conditions, ready = plan.Split(conditions, missing.Touches)
+		node = b.apply(plan.NewFilter(node, ready...), next)
+	}
+	return plan.NewFilter(node, slices.Clip(conditions)...)
+}

@@ -1,0 +1,238 @@
+package bind
+
+import (
+	"fmt"
+	"reflect"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+)
+
+// writtenKey is a key of a GROUP BY as the user spelled it. Binding simplifies
+// expressions, so that year(d) = 1995 no longer contains year(d); a key has to
+// be found before that.
+type writtenKey struct {
+	kind     reflect.Type
+	spelling string
+	value    *plan.Expr
+}
+
+func (b *block) bindGroupBy() {
+	list := []ast.Expr(b.syntax.GroupBy)
+	for _, e := range list {
+		if rollup, ok := marker(e, "rollup"); ok {
+			if len(list) > 1 {
+				unsupported("ROLLUP of only a part of the GROUP BY")
+			}
+			list = arguments("ROLLUP", rollup.Exprs)
+			b.groups.startRollup()
+			b.rows.fields = nullableFields(b.rows.fields)
+		}
+	}
+	c := b.clause("group statement", columnsFirst, &b.beforeGroups)
+	for _, e := range list {
+		item := b.groupedItem(c, e)
+		switch {
+		case item == nil:
+			b.addKey(c, e)
+		case item.syntax == nil:
+			b.groups.addKey(item.value)
+		default:
+			item.value = b.addKey(b.clause(c.name, noAliases, c.steps), item.syntax)
+		}
+	}
+}
+
+// groupedItem returns the item that an expression of the GROUP BY names, if any.
+func (b *block) groupedItem(c *clause, e ast.Expr) *item {
+	if index, ok := position(e, len(b.items), c.name); ok {
+		return b.items[index]
+	}
+	if name, ok := bareName(e); ok && len(matching(c.fields, ast.TableName{}, name)) != 1 {
+		return b.itemNamed(name, c.name)
+	}
+	return nil
+}
+
+func (b *block) addKey(c *clause, e ast.Expr) *plan.Expr {
+	e = unparenthesized(e)
+	bound := c.bind(e)
+	value := b.groups.addKey(bound)
+	if _, isName := e.(*ast.ColName); !isName && !bound.IsConstant() && b.Key(bound) == bound {
+		b.writtenKeys = append(b.writtenKeys, writtenKey{reflect.TypeOf(e), c.spelling(e), value})
+	}
+	return value
+}
+
+func (b *block) keyWrittenAs(c *clause, e ast.Expr) *plan.Expr {
+	spelling := ""
+	for _, key := range b.writtenKeys {
+		if key.kind != reflect.TypeOf(e) {
+			continue
+		}
+		if spelling == "" {
+			spelling = c.spelling(e)
+		}
+		if spelling == key.spelling {
+			return key.value
+		}
+	}
+	return nil
+}
+
+// spelling returns a text that two expressions share if they differ only in
+// parentheses, in the case of function names, and in how they name columns.
+func (c *clause) spelling(e ast.Expr) string {
+	return ast.NewTrackedBuffer(func(out *ast.TrackedBuffer, node ast.SQLNode) {
+		switch node := node.(type) {
+		case *ast.ParenExpr:
+			out.WriteNode(node.Expr)
+		case *ast.Subquery:
+			out.WriteString(ast.String(node))
+		case *ast.ColName:
+			if found := matching(c.fields, node.Qualifier, node.Name.String()); len(found) == 1 {
+				fmt.Fprintf(out, "#%d", found[0].value.ID)
+			} else {
+				node.Format(out)
+			}
+		case *ast.FuncExpr:
+			lowered := *node
+			lowered.Name = ast.NewColIdent(node.Name.Lowered())
+			lowered.Format(out)
+		default:
+			out.WriteByte('(')
+			node.Format(out)
+			out.WriteByte(')')
+		}
+	}).WriteNode(e).String()
+}
+
+// groupingBits binds GROUPING(a, b, ...): a bit for each key that a subtotal sums over.
+func (c *clause) groupingBits(args []ast.Expr) *plan.Expr {
+	if !c.grouped || c.block.groups.level == nil || len(args) == 0 || len(args) > 62 {
+		sqlerr.Throwf(sqlerr.InvalidGroupUse, "Invalid use of group function: GROUPING takes keys of a GROUP BY with ROLLUP")
+	}
+	g := c.block.groups
+	var bits *plan.Expr
+	for i, arg := range args {
+		key := c.bind(arg)
+		if result := g.resultOf(key); result != nil {
+			key = result
+		}
+		if _, isKey := g.nullUntil[key.ID]; !isKey {
+			sqlerr.Throwf(sqlerr.GroupingNotKey, "Argument #%d of GROUPING function is not in GROUP BY", i+1)
+		}
+		bit := plan.New(plan.OpCase, types.Int64Type, g.isRolledUp(key), plan.Int(1<<(len(args)-1-i)), plan.Int(0))
+		if bits != nil {
+			bit = plan.New(plan.OpAdd, types.Int64Type, bits, bit)
+		}
+		bits = bit
+	}
+	return bits
+}
+
+// applyGrouping returns the rows that HAVING sees, and makes all later expressions read those.
+func (b *block) applyGrouping() plan.Node {
+	input := b.apply(b.rows.node, b.beforeGroups...)
+	if !b.groups.isNeeded() {
+		return input
+	}
+	rewriter := func(place string, number int) func(*plan.Expr) *plan.Expr {
+		return func(e *plan.Expr) *plan.Expr {
+			return b.groups.rewrite(e, func(column *plan.Expr) { b.checkUngrouped(input, column, place, number) })
+		}
+	}
+	for i, item := range b.items {
+		item.value = rewriter("SELECT list", i+1)(item.value)
+	}
+	for i, key := range b.order {
+		b.order[i].Expr = rewriter("ORDER BY clause", i+1)(key.Expr)
+	}
+	b.having = plan.Map(b.having, rewriter("HAVING clause", 1))
+	for i, window := range b.windows {
+		b.windows[i] = plan.MapExprs(window, rewriter("a window", 1))
+	}
+	for i, step := range b.afterGroups {
+		rewrite := rewriter("a subquery", 1)
+		if step.join == nil {
+			b.afterGroups[i].added.Expr = rewrite(step.added.Expr)
+			continue
+		}
+		b.afterGroups[i].join = plan.MapExprs(step.join, rewrite)
+		for _, column := range plan.OuterColumns(step.join.Right).Keep(b.rows.node.Columns()) {
+			rewrite(column.Ref())
+		}
+	}
+	return b.groups.node(input)
+}
+
+// checkUngrouped throws unless a column that is no key may be read above the grouping.
+func (b *block) checkUngrouped(input plan.Node, column *plan.Expr, place string, number int) {
+	if b.anyValues.Has(column.ID) || !b.requiresFullGroupBy() {
+		return
+	}
+	keys, _ := plan.Split(plan.ExprsOf(b.groups.keys), func(key *plan.Expr) bool { return key.Op == plan.OpColumn })
+	if b.groups.level == nil && determined(input, plan.Uses(keys...)).Has(column.ID) {
+		return
+	}
+	const conflict = "this is incompatible with sql_mode=only_full_group_by"
+	if len(b.groups.keys) == 0 {
+		sqlerr.Throwf(sqlerr.MixOfGroupAndPlain, "In aggregated query without GROUP BY, expression #%d of %s contains nonaggregated column '%s'; %s",
+			number, place, b.describe(column), conflict)
+	}
+	sqlerr.Throwf(sqlerr.NotInGroupBy, "Expression #%d of %s is not in GROUP BY clause and contains nonaggregated column '%s' "+
+		"which is not functionally dependent on columns in GROUP BY clause; %s", number, place, b.describe(column), conflict)
+}
+
+// determined returns the columns that have one value among any rows of node that agree on known.
+func determined(node plan.Node, known plan.ColumnSet) plan.ColumnSet {
+	for {
+		grown := determinedOnce(node, known)
+		if grown.Len() == known.Len() {
+			return known
+		}
+		known = grown
+	}
+}
+
+func determinedOnce(node plan.Node, known plan.ColumnSet) plan.ColumnSet {
+	var equalities []*plan.Expr
+	inputs := plan.Inputs(node)
+	switch n := node.(type) {
+	case *plan.Filter:
+		equalities = n.Conditions
+	case *plan.Join:
+		if n.Kind == plan.InnerJoin {
+			equalities = n.Conditions
+		} else {
+			inputs = inputs[:1]
+		}
+	case *plan.Project:
+		for _, added := range n.Added {
+			if known.Covers(added.Expr) && !added.Expr.IsVolatile() {
+				known = known.Union(plan.SetOf(added.Column))
+			}
+		}
+	case *plan.Aggregate:
+		if known.Covers(plan.And(plan.Map(n.Keys, plan.Assignment.Ref)...)) {
+			known = known.Union(plan.SetOf(n.Columns()...))
+		}
+		return known
+	case *plan.Union, *plan.Recursion:
+		return known
+	}
+	for _, e := range equalities {
+		for side := 0; e.Op == plan.OpEqual && side < 2; side++ {
+			if column, value := e.Args[side], e.Args[1-side]; column.Op == plan.OpColumn && known.Covers(value) && !value.IsVolatile() {
+				known = known.Union(plan.Uses(column))
+			}
+		}
+	}
+	for _, input := range inputs {
+		known = determinedOnce(input, known)
+	}
+	return known
+}

@@ -1,0 +1,126 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/planner/internal/decorrelate"
+	"lakesql/planner/internal/scalar"
+)
+
+// joined returns a join whose right side may read columns of its left.
+func (b *binder) joined(join *plan.Join) plan.Node { return decorrelate.Join(b.ids, join) }
+
+func (s scope) join(syntax *ast.JoinTableExpr, lateral []field) relation {
+	words := strings.Fields(syntax.Join)
+	isRight, kind := slices.Contains(words, "right"), plan.InnerJoin
+	if slices.Contains(words, "full") {
+		kind = plan.FullJoin
+	} else if isRight || slices.Contains(words, "left") {
+		kind = plan.LeftJoin
+	}
+	left := s.table(syntax.LeftExpr, lateral)
+	if !isRight && kind != plan.FullJoin {
+		lateral = slices.Concat(lateral, left.fields)
+	}
+	right := s.table(syntax.RightExpr, lateral)
+
+	// kept is the side whose rows an outer join keeps. It also leads in a USING.
+	kept, other := &left, &right
+	if isRight {
+		kept, other = other, kept
+	}
+	on := s.newClause("on clause", sideBySide(left.fields, right.fields))
+	var conditions []*plan.Expr
+	if syntax.Condition.On != nil {
+		conditions = on.conditions(syntax.Condition.On)
+	}
+	names := sharedNames(syntax, kept.fields, other.fields)
+	for _, name := range names {
+		conditions = append(conditions, s.Compare(plan.OpEqual, usingField(kept.fields, name).value, usingField(other.fields, name).value))
+	}
+	node := s.joinWithSteps(&plan.Join{Kind: kind, Left: kept.node, Right: other.node, Conditions: conditions}, *on.steps)
+
+	if kind != plan.InnerJoin {
+		other.fields = nullableFields(other.fields)
+	}
+	if kind == plan.FullJoin {
+		kept.fields = nullableFields(kept.fields)
+	}
+	if len(names) == 0 {
+		return relation{node, slices.Concat(left.fields, right.fields)}
+	}
+	merged := plan.Map(names, func(name string) field {
+		return s.merge(usingField(kept.fields, name), usingField(other.fields, name), kind)
+	})
+	return s.materialize(relation{node, slices.Concat(merged, kept.fields, other.fields)})
+}
+
+// sharedNames returns the columns of a USING or NATURAL join, in the order of the first side.
+func sharedNames(syntax *ast.JoinTableExpr, first, second []field) (names []string) {
+	using := identifiers(syntax.Condition.Using)
+	for _, name := range using {
+		usingField(first, name)
+	}
+	for _, f := range first {
+		sameName := func(other field) bool { return other.visibility == visible && strings.EqualFold(other.name, f.name) }
+		isListed := slices.ContainsFunc(using, func(name string) bool { return strings.EqualFold(name, f.name) })
+		isCommon := strings.HasPrefix(syntax.Join, "natural") && f.visibility == visible && slices.ContainsFunc(second, sameName)
+		if isListed && f.visibility != qualifiedOnly || isCommon {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
+func usingField(fields []field, name string) *field {
+	var found *field
+	for i, f := range fields {
+		if f.visibility != qualifiedOnly && strings.EqualFold(f.name, name) {
+			if found != nil {
+				sqlerr.Throwf(sqlerr.AmbiguousColumn, "Column '%s' in from clause is ambiguous", name)
+			}
+			found = &fields[i]
+		}
+	}
+	if found == nil {
+		sqlerr.Throwf(sqlerr.UnknownColumn, "Unknown column '%s' in 'from clause'", name)
+	}
+	return found
+}
+
+// merge returns the field that takes the place of two that USING equates.
+func (s scope) merge(first, second *field, kind plan.JoinKind) field {
+	merged := field{name: first.name, value: first.value, visibility: first.visibility}
+	if kind == plan.FullJoin {
+		t := scalar.CommonType(first.value, second.value)
+		merged.value = plan.New(plan.OpCoalesce, t, s.Convert(first.value, t), s.Convert(second.value, t))
+	}
+	first.visibility, second.visibility = qualifiedOnly, qualifiedOnly
+	return merged
+}
+
+// joinWithSteps completes a join whose conditions hold subqueries.
+func (s scope) joinWithSteps(join *plan.Join, steps []step) plan.Node {
+	if len(steps) > 0 && join.Kind == plan.InnerJoin {
+		conditions := join.Conditions
+		join.Conditions = nil
+		return s.filter(s.joined(join), conditions, steps)
+	}
+	for _, step := range steps {
+		readsLeft := step.needs().Overlaps(plan.SetOf(join.Left.Columns()...))
+		switch {
+		case readsLeft && !step.needs().Overlaps(plan.SetOf(join.Right.Columns()...)):
+			join.Left = s.apply(join.Left, step)
+		case readsLeft && join.Kind == plan.FullJoin:
+			unsupported("a subquery in the ON of a FULL JOIN that reads both sides")
+		default:
+			join.Right = s.apply(join.Right, step)
+		}
+	}
+	return s.joined(join)
+}

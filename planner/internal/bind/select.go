@@ -1,0 +1,278 @@
+package bind
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+)
+
+// block is one SELECT. Its clauses are all bound first, against the columns of
+// its FROM, since only that tells whether it aggregates. Then its nodes are built.
+type block struct {
+	scope
+	syntax *ast.Select
+	rows   relation
+	items  []*item
+
+	groups      *grouping
+	writtenKeys []writtenKey
+	anyValues   plan.ColumnSet // the columns that ANY_VALUE lets stand without being keys
+	windows     []*plan.Window // without their inputs
+	having      []*plan.Expr
+	order       []plan.SortKey
+
+	beforeGroups, afterGroups []step
+}
+
+// item is one column of the SELECT list.
+type item struct {
+	name   string
+	syntax ast.Expr   // nil if a star brought it
+	value  *plan.Expr // nil until it is bound
+}
+
+func (s scope) selectQuery(syntax *ast.Select) relation {
+	switch {
+	case syntax.Into != nil:
+		unsupported("INTO at this place")
+	case len(syntax.QueryOpts.DistinctOn) > 0:
+		unsupported("DISTINCT ON")
+	case syntax.QueryOpts.SQLCalcFoundRows:
+		unsupported("SQL_CALC_FOUND_ROWS; run a second query with COUNT(*)")
+	}
+	s.warnOfLock(syntax.Lock)
+	rows := s.from(syntax.From, nil)
+	if syntax.Where != nil {
+		where := s.newClause("where clause", rows.fields)
+		conditions := where.conditions(syntax.Where.Expr)
+		rows.node = s.filter(rows.node, conditions, *where.steps)
+	}
+	return s.selectFrom(rows, syntax)
+}
+
+func (s scope) warnOfLock(lock *ast.Lock) {
+	if lock != nil && lock.Type != "" {
+		s.Warn(sqlerr.NotSupported, "No row is locked: a query reads a snapshot, and a writer checks for conflicts when it commits")
+	}
+}
+
+// selectFrom binds all of a SELECT that follows its WHERE.
+func (s scope) selectFrom(rows relation, syntax *ast.Select) relation {
+	b := &block{scope: s, syntax: syntax, rows: rows, groups: s.newGrouping(rows.node)}
+	b.listItems()
+	b.bindGroupBy()
+	b.bindItems()
+	if syntax.Having != nil {
+		b.having = b.groupedClause("having clause", groupingKeysFirst).conditions(syntax.Having.Expr)
+	}
+	b.bindOrderBy()
+
+	node := b.applyWindows(b.applyGrouping())
+	if syntax.QueryOpts.Distinct {
+		node = b.applyDistinct(node)
+	}
+	return b.finish(node)
+}
+
+func (b *block) clause(name string, aliases aliasRule, steps *[]step) *clause {
+	return &clause{scope: b.scope, name: name, fields: b.rows.fields, block: b, steps: steps, aliases: aliases}
+}
+
+func (b *block) groupedClause(name string, aliases aliasRule) *clause {
+	c := b.clause(name, aliases, &b.afterGroups)
+	c.grouped, c.allowsWindows = true, aliases != groupingKeysFirst
+	return c
+}
+
+func (b *block) listItems() {
+	for _, selected := range b.syntax.SelectExprs {
+		switch e := selected.(type) {
+		case *ast.AliasedExpr:
+			b.items = append(b.items, &item{name: nameOf(e), syntax: e.Expr})
+		case *ast.StarExpr:
+			b.listStar(e.TableName)
+		default:
+			unsupported(ast.String(selected))
+		}
+	}
+}
+
+func (b *block) listStar(table ast.TableName) {
+	before := len(b.items)
+	for _, f := range b.rows.fields {
+		if f.visibility != hidden && f.belongsTo(table) {
+			b.items = append(b.items, &item{name: f.name, value: f.value})
+		}
+	}
+	switch {
+	case len(b.items) > before:
+	case table.IsEmpty():
+		sqlerr.Throwf(sqlerr.NoTablesUsed, "No tables used")
+	default:
+		sqlerr.Throwf(sqlerr.UnknownTable, "Unknown table '%s'", table.Name.String())
+	}
+}
+
+func nameOf(e *ast.AliasedExpr) string {
+	if !e.As.IsEmpty() {
+		return e.As.String()
+	}
+	switch inner := unparenthesized(e.Expr).(type) {
+	case *ast.ColName:
+		if !isVariable(inner) {
+			return inner.Name.String()
+		}
+	case *ast.SQLVal:
+		if inner.Type == ast.StrVal {
+			return string(inner.Val)
+		}
+	case *ast.NullVal:
+		return "NULL"
+	}
+	if e.InputExpression != "" {
+		return e.InputExpression
+	}
+	return ast.String(e.Expr)
+}
+
+func (b *block) bindItems() {
+	c := b.groupedClause("field list", aliasesInSubqueries)
+	for _, item := range b.items {
+		if item.value != nil {
+			continue
+		}
+		// HAVING and ORDER BY copy an item's expression, and must see the same value.
+		if item.value = c.bind(item.syntax); item.value.IsVolatile() {
+			once := b.ids.Assign(item.value)
+			b.afterGroups, item.value = append(b.afterGroups, step{added: once}), once.Ref()
+		}
+	}
+}
+
+func (b *block) itemNamed(name, clause string) (found *item) {
+	for _, item := range b.items {
+		switch {
+		case !strings.EqualFold(item.name, name):
+		case found == nil:
+			found = item
+		case found.value != nil && item.value != nil && !found.value.Equal(item.value):
+			sqlerr.Throwf(sqlerr.AmbiguousColumn, "Column '%s' in %s is ambiguous", name, clause)
+		}
+	}
+	return found
+}
+
+// position returns the index that an unsigned integer in a GROUP BY or ORDER BY stands for.
+func position(e ast.Expr, count int, clause string) (index int, ok bool) {
+	number, ok := unparenthesized(e).(*ast.SQLVal)
+	if !ok || number.Type != ast.IntVal || number.Val[0] == '-' {
+		return 0, false
+	}
+	n, err := strconv.Atoi(string(number.Val))
+	if err != nil || n < 1 || n > count {
+		sqlerr.Throwf(sqlerr.UnknownColumn, "Unknown column '%s' in '%s'", number.Val, clause)
+	}
+	return n - 1, true
+}
+
+func bareName(e ast.Expr) (string, bool) {
+	name, ok := unparenthesized(e).(*ast.ColName)
+	if !ok || !name.Qualifier.IsEmpty() || isVariable(name) {
+		return "", false
+	}
+	return name.Name.String(), true
+}
+
+func (b *block) bindOrderBy() {
+	c := b.groupedClause("order clause", columnsFirst)
+	b.order = c.sortKeys(b.syntax.OrderBy, func(e ast.Expr) *plan.Expr {
+		if index, ok := position(e, len(b.items), c.name); ok {
+			return b.items[index].value
+		}
+		if name, ok := bareName(e); ok {
+			if item := b.itemNamed(name, c.name); item != nil {
+				return item.value
+			}
+		}
+		return c.bind(e)
+	})
+	if len(b.order) == 0 && !b.syntax.QueryOpts.Distinct && len(b.windows) == 0 {
+		b.order = b.groups.rollupOrder()
+	}
+}
+
+// applyWindows adds HAVING, then the windows, and each step as early as it can go.
+func (b *block) applyWindows(node plan.Node) plan.Node {
+	var late plan.ColumnSet
+	for _, window := range b.windows {
+		late = late.Union(plan.SetOf(plan.Map(window.Calls, func(call plan.WindowCall) plan.Column { return call.Column })...))
+	}
+	after, before := plan.Split(b.afterGroups, func(s step) bool {
+		isLate := s.needs().Overlaps(late)
+		if isLate {
+			late = late.Union(s.yields())
+		}
+		return isLate
+	})
+	if slices.ContainsFunc(b.having, late.Touches) {
+		sqlerr.Throwf(sqlerr.MisplacedWindowAlias, "You cannot use the alias of an expression containing a window function in HAVING")
+	}
+	node = b.filter(node, b.having, before)
+	for _, window := range b.windows {
+		window.Input, node = node, window
+	}
+	return b.apply(node, after...)
+}
+
+func (b *block) applyDistinct(node plan.Node) plan.Node {
+	distinct := b.newGrouping(node)
+	for _, item := range b.items {
+		item.value = distinct.addKey(item.value)
+	}
+	for i, key := range b.order {
+		b.order[i].Expr = distinct.rewrite(key.Expr, func(column *plan.Expr) {
+			if b.requiresFullGroupBy() {
+				sqlerr.Throwf(sqlerr.OrderNotInSelect, "Expression #%d of ORDER BY clause is not in SELECT list, references column '%s' "+
+					"which is not in SELECT list; this is incompatible with DISTINCT", i+1, b.describe(column))
+			}
+		})
+	}
+	return distinct.node(node)
+}
+
+// describe returns the full name of a column of the FROM.
+func (b *block) describe(column *plan.Expr) string {
+	for _, f := range b.rows.fields {
+		if f.value.ID == column.ID {
+			return f.String()
+		}
+	}
+	return column.Name
+}
+
+// finish computes the items, and sorts and limits them.
+func (b *block) finish(node plan.Node) relation {
+	result := b.materialize(relation{node, plan.Map(b.items, func(i *item) field { return field{name: i.name, value: i.value} })})
+	order := slices.DeleteFunc(b.order, func(key plan.SortKey) bool { return key.Expr.IsConstant() })
+	for i, key := range order {
+		if at := slices.IndexFunc(b.items, func(item *item) bool { return item.value.Equal(key.Expr) }); at >= 0 {
+			order[i].Expr = result.fields[at].value
+		}
+	}
+	if len(order) > 0 {
+		result.node = &plan.Sort{Input: result.node, Keys: order, Limit: plan.NoLimit}
+	}
+	if syntax := b.syntax.Limit; syntax != nil {
+		limit := &plan.Limit{Input: result.node, Count: b.count(syntax.Rowcount, "LIMIT", 0)}
+		if syntax.Offset != nil {
+			limit.Offset = b.count(syntax.Offset, "OFFSET", 0)
+		}
+		result.node = limit
+	}
+	return result
+}

@@ -1,0 +1,125 @@
+// Package explain prints plans for people: a line for each operator, with its inputs indented below it.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"lakesql/exec"
+	"lakesql/internal/plan"
+)
+
+type printer struct {
+	lines  []string
+	result *exec.Result
+	shared []*plan.Shared
+}
+
+// Plan returns the lines of a plan. result, unless nil, is its finished run, whose measurements are added.
+func Plan(query plan.Query, result *exec.Result) []string {
+	p := &printer{result: result}
+	p.print(query.Root, 0)
+	for i := 0; i < len(p.shared); i++ {
+		p.add(0, "Shared "+p.nameOf(p.shared[i]))
+		p.print(p.shared[i].Plan, 1)
+	}
+	return p.lines
+}
+
+func (p *printer) add(depth int, line string) {
+	p.lines = append(p.lines, strings.Repeat("  ", depth)+line)
+}
+
+func (p *printer) nameOf(shared *plan.Shared) string {
+	if !slices.Contains(p.shared, shared) {
+		p.shared = append(p.shared, shared)
+	}
+	return fmt.Sprintf("%s #%d", shared.Name, slices.Index(p.shared, shared)+1)
+}
+
+func (p *printer) print(node plan.Node, depth int) {
+	if p.result == nil {
+		p.add(depth, p.describe(node))
+	} else {
+		m := p.result.Measurement(node)
+		p.add(depth, fmt.Sprintf("%s  (rows=%d time=%s)", p.describe(node), m.Rows, m.Time.Round(time.Microsecond)))
+		for _, scan := range m.Scans {
+			p.add(depth+1, fmt.Sprintf("files read=%d skipped=%d, row groups read=%d skipped=%d, rows decoded=%d, requests=%d, bytes=%d, cost=$%.7f",
+				scan.FilesRead, scan.FilesSkipped, scan.RowGroupsRead, scan.RowGroupsSkipped, scan.RowsDecoded, scan.Requests, scan.Bytes, scan.Dollars))
+		}
+	}
+	for _, input := range plan.Inputs(node) {
+		p.print(input, depth+1)
+	}
+}
+
+func (p *printer) describe(node plan.Node) string {
+	switch n := node.(type) {
+	case *plan.Scan:
+		return "Scan " + n.Table.Name() + " AS " + n.Alias + part("columns", n.Output) + conjunction("filter", n.Filters)
+	case *plan.Values:
+		if n.Name != "" {
+			return "Values " + n.Name
+		}
+		return fmt.Sprintf("Values count=%d", len(n.Rows))
+	case *plan.Filter:
+		return "Filter " + plan.And(n.Conditions...).String()
+	case *plan.Project:
+		return "Project " + plan.List(n.Added)
+	case *plan.Join:
+		return describeJoin(n)
+	case *plan.Aggregate:
+		return "Aggregate" + part("keys", n.Keys) + part("calls", n.Calls)
+	case *plan.Window:
+		return "Window" + part("partition", n.Partition) + part("order", n.Order) + part("calls", n.Calls)
+	case *plan.Sort:
+		if n.Limit != plan.NoLimit {
+			return fmt.Sprintf("TopN %d by %s", n.Limit, plan.List(n.Keys))
+		}
+		return "Sort " + plan.List(n.Keys)
+	case *plan.Limit:
+		return fmt.Sprintf("Limit %d offset %d", n.Count, n.Offset)
+	case *plan.Expand:
+		return fmt.Sprintf("Expand to %d grouping sets", len(n.Variants)) + part("last", n.Variants[len(n.Variants)-1])
+	case *plan.SharedScan:
+		return "SharedScan " + p.nameOf(n.Shared)
+	case *plan.Recursion:
+		return "Recursion " + n.Table.Name
+	case *plan.WorkScan:
+		return "WorkScan " + n.Table.Name
+	}
+	return "Union"
+}
+
+func describeJoin(n *plan.Join) string {
+	keys, residual, nullAware := n.Keys()
+	text := "HashJoin " + n.Kind.String()
+	if len(keys) == 0 {
+		text = "NestedLoopJoin " + n.Kind.String()
+	}
+	if nullAware {
+		text += " null-aware"
+	} else if n.Test != nil {
+		text += " test=[" + n.Test.String() + "]"
+	}
+	if n.BuildLeft {
+		text += " build=left"
+	}
+	return text + part("keys", keys) + conjunction("filter", residual)
+}
+
+func part[T fmt.Stringer](name string, items []T) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return " " + name + "=[" + plan.List(items) + "]"
+}
+
+func conjunction(name string, conditions []*plan.Expr) string {
+	if len(conditions) == 0 {
+		return ""
+	}
+	return part(name, []*plan.Expr{plan.And(conditions...)})
+}

@@ -1,0 +1,136 @@
+package optimize
+
+import (
+	"slices"
+
+	"lakesql/internal/lake"
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+)
+
+// answerFromMetadata replaces COUNT(*), MIN and MAX of a whole table by what its metadata says.
+func (o *optimizer) answerFromMetadata(node plan.Node) plan.Node {
+	n, ok := node.(*plan.Aggregate)
+	if !ok || len(n.Keys) > 0 {
+		return node
+	}
+	scan, ok := n.Input.(*plan.Scan)
+	if !ok || len(scan.Filters) > 0 || slices.ContainsFunc(scan.Sources, func(source int) bool { return source < 0 }) {
+		return node
+	}
+	table, ok := scan.Table.(lake.Summarizer)
+	if !ok || slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool { return !isSummary(call) }) {
+		return node
+	}
+	summary, ok, err := table.Summarize(o.ctx, scan.Sources)
+	if sqlerr.Check(err); !ok {
+		return node
+	}
+	row := plan.Map(n.Calls, func(call plan.AggregateCall) types.Value {
+		switch call.Kind {
+		case plan.Min:
+			return summary.Min[plan.IndexOf(scan.Output, call.Args[0].ID)]
+		case plan.Max:
+			return summary.Max[plan.IndexOf(scan.Output, call.Args[0].ID)]
+		}
+		return types.IntValue(call.Type, summary.Rows)
+	})
+	return &plan.Values{Name: "metadata of " + scan.Table.Name(), Output: n.Columns(), Rows: [][]types.Value{row}}
+}
+
+func isSummary(call plan.AggregateCall) bool {
+	return call.Kind == plan.Count && len(call.Args) == 0 || (call.Kind == plan.Min || call.Kind == plan.Max) && isColumn(call.Args[0])
+}
+
+// splitAggregate aggregates in two levels where the first shrinks the work of the second.
+func (o *optimizer) splitAggregate(node plan.Node) plan.Node {
+	n, ok := node.(*plan.Aggregate)
+	if !ok || slices.ContainsFunc(plan.Exprs(n), (*plan.Expr).IsVolatile) {
+		return node
+	}
+	distinct, plain := plan.Split(n.Calls, func(call plan.AggregateCall) bool { return len(call.Distinct) > 0 })
+	if slices.ContainsFunc(plain, func(call plan.AggregateCall) bool { return !isDecomposable(call) }) {
+		return node
+	}
+	if len(distinct) > 0 {
+		return o.groupByDistinct(n, distinct, plain)
+	}
+	if expand, ok := n.Input.(*plan.Expand); ok {
+		return o.groupBeforeExpanding(n, expand)
+	}
+	return node
+}
+
+func isDecomposable(call plan.AggregateCall) bool {
+	return len(call.Distinct) == 0 && call.Kind < plan.SquaredDeviations && call.Kind != plan.AnyValue
+}
+
+// decompose returns calls on the rows, and the calls on their results that give the original ones.
+func (o *optimizer) decompose(calls []plan.AggregateCall) (partial, final []plan.AggregateCall) {
+	for _, call := range calls {
+		part := call
+		part.Column = o.ids.Like(call.Column)
+		if call.Args = []*plan.Expr{part.Ref()}; call.Kind == plan.Count {
+			call.Kind = plan.Sum
+		}
+		partial, final = append(partial, part), append(final, call)
+	}
+	return partial, final
+}
+
+// groupByDistinct removes duplicates by a grouping of its own, which runs in
+// parallel and spills, if all DISTINCT calls agree on what a duplicate is.
+func (o *optimizer) groupByDistinct(n *plan.Aggregate, distinct, plain []plan.AggregateCall) plan.Node {
+	values := distinct[0].Distinct
+	differs := func(call plan.AggregateCall) bool {
+		return !slices.EqualFunc(call.Distinct, values, (*plan.Expr).Equal)
+	}
+	// Without keys, the sum of no counts would be NULL.
+	losesZero := func(call plan.AggregateCall) bool { return call.Kind == plan.Count && len(n.Keys) == 0 }
+	if slices.ContainsFunc(distinct, differs) {
+		return n
+	}
+	first := &plan.Aggregate{Input: n.Input, Keys: plan.Map(addTerms(nil, slices.Concat(plan.ExprsOf(n.Keys), values)...), o.ids.Assign)}
+	second := plan.MapExprs(&plan.Aggregate{Keys: n.Keys, Calls: distinct}, func(e *plan.Expr) *plan.Expr { return overKeys(e, first.Keys) })
+	if !plan.Reads(second).Without(columnsOf(first)).IsEmpty() {
+		return n
+	}
+	var final []plan.AggregateCall
+	var counts []plan.Assignment
+	first.Calls, final = o.decompose(plain)
+	for i, call := range plain {
+		if losesZero(call) {
+			final[i].Column = o.ids.New(call.Name, call.Type, true)
+			counts = append(counts, plan.Assignment{Column: call.Column, Expr: plan.New(plan.OpCoalesce, call.Type, final[i].Ref(), plan.Int(0))})
+		}
+	}
+	for i := range second.Calls {
+		second.Calls[i].Distinct = nil
+	}
+	second.Input, second.Calls = first, append(second.Calls, final...)
+	return plan.NewProject(second, counts...)
+}
+
+// overKeys replaces the parts of e that are keys by their columns.
+func overKeys(e *plan.Expr, keys []plan.Assignment) *plan.Expr {
+	if at := slices.IndexFunc(keys, func(key plan.Assignment) bool { return key.Expr.Equal(e) }); at >= 0 && !e.IsConstant() {
+		return keys[at].Ref()
+	}
+	return e.MapArgs(func(arg *plan.Expr) *plan.Expr { return overKeys(arg, keys) })
+}
+
+// groupBeforeExpanding computes a ROLLUP's subtotals from its finest groups, not from the rows.
+func (o *optimizer) groupBeforeExpanding(n *plan.Aggregate, expand *plan.Expand) plan.Node {
+	_, values := plan.Split(addTerms(nil, plan.Exprs(expand)...), (*plan.Expr).IsConstant)
+	rows := columnsOf(expand.Input)
+	if len(values) == 0 || slices.ContainsFunc(values, (*plan.Expr).IsVolatile) || plan.Uses(plan.ExprsOf(n.Keys)...).Overlaps(rows) {
+		return n
+	}
+	first := &plan.Aggregate{Input: expand.Input, Keys: plan.Map(values, o.ids.Assign)}
+	expanded := plan.MapExprs(expand, func(e *plan.Expr) *plan.Expr { return overKeys(e, first.Keys) })
+	expanded.Input = first
+	second := &plan.Aggregate{Input: expanded, Keys: n.Keys}
+	first.Calls, second.Calls = o.decompose(n.Calls)
+	return second
+}

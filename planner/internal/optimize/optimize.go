@@ -1,0 +1,212 @@
+// Package optimize rewrites a logical plan into one that gives the same rows sooner.
+//
+// Every rule is optional: the executor runs a plan straight from the binder too,
+// which is how tests check each rule. Estimates choose among plans, and no answer
+// rests on one. Errors are thrown (see sqlerr).
+package optimize
+
+import (
+	"context"
+	"slices"
+
+	"lakesql/internal/plan"
+)
+
+// Rule names an optimization.
+type Rule = string
+
+// The rules.
+const (
+	inlineShared         Rule = "inline-shared"
+	filterPushdown       Rule = "filter-pushdown"
+	constantFolding      Rule = "constant-folding"
+	orFactors            Rule = "or-factors"
+	transitivePredicates Rule = "transitive-predicates"
+	outerJoins           Rule = "outer-joins"
+	subqueryJoins        Rule = "subquery-joins"
+	columnPruning        Rule = "column-pruning"
+	metadataAggregates   Rule = "metadata-aggregates"
+	splitAggregates      Rule = "split-aggregates"
+	joinOrder            Rule = "join-order"
+	topN                 Rule = "top-n"
+)
+
+// Rules lists the optimizations that can be turned off.
+func Rules() []Rule {
+	return []Rule{
+		inlineShared, filterPushdown, constantFolding, orFactors, transitivePredicates, outerJoins,
+		subqueryJoins, columnPruning, metadataAggregates, splitAggregates, joinOrder, topN,
+	}
+}
+
+// Options are what optimizing needs besides the plan.
+type Options struct {
+	IDs      *plan.IDs
+	Disabled []Rule
+}
+
+type optimizer struct {
+	ctx      context.Context
+	ids      *plan.IDs
+	disabled []Rule
+	query    plan.Query
+}
+
+// Query returns the optimized plan. It changes the shared plans in place.
+func Query(ctx context.Context, query plan.Query, options Options) plan.Query {
+	o := &optimizer{ctx: ctx, ids: options.IDs, disabled: options.Disabled, query: query}
+	for _, pass := range []struct {
+		rule Rule
+		run  func()
+	}{
+		{inlineShared, o.inlineShared},
+		{subqueryJoins, o.everyNode(relaxSingleJoin)},
+		{filterPushdown, o.pushFilters},
+		{columnPruning, o.pruneColumns},
+		{metadataAggregates, o.everyNode(o.answerFromMetadata)},
+		{splitAggregates, o.everyNode(o.splitAggregate)},
+		{joinOrder, o.orderJoins},
+		{topN, o.everyNode(boundSort)},
+	} {
+		if o.uses(pass.rule) {
+			pass.run()
+		}
+	}
+	return o.query
+}
+
+func (o *optimizer) uses(rule Rule) bool { return !slices.Contains(o.disabled, rule) }
+
+// sharedPlans lists the shared plans, each after all that it reads, and counts their readers.
+func (o *optimizer) sharedPlans() (plans []*plan.Shared, readers map[*plan.Shared]int) {
+	readers = map[*plan.Shared]int{}
+	var visit func(node plan.Node, times int)
+	visit = func(node plan.Node, times int) {
+		switch n := node.(type) {
+		case *plan.SharedScan:
+			isNew := readers[n.Shared] == 0
+			if readers[n.Shared] += times; isNew {
+				visit(n.Shared.Plan, 1)
+				plans = append(plans, n.Shared)
+			}
+		case *plan.Recursion:
+			visit(n.Seed, times)
+			visit(n.Step, times+1)
+		default:
+			for _, input := range plan.Inputs(n) {
+				visit(input, times)
+			}
+		}
+	}
+	visit(o.query.Root, 1)
+	return plans, readers
+}
+
+// everyPlan rewrites each shared plan before its readers, and the main plan last.
+func (o *optimizer) everyPlan(change func(plan.Node) plan.Node) {
+	plans, _ := o.sharedPlans()
+	for _, shared := range plans {
+		shared.Plan = change(shared.Plan)
+	}
+	o.query.Root = change(o.query.Root)
+}
+
+func (o *optimizer) everyNode(change func(plan.Node) plan.Node) func() {
+	return func() { o.everyPlan(func(root plan.Node) plan.Node { return plan.BottomUp(root, change) }) }
+}
+
+func (o *optimizer) inlineShared() {
+	_, readers := o.sharedPlans()
+	o.everyNode(func(node plan.Node) plan.Node {
+		scan, ok := node.(*plan.SharedScan)
+		if !ok || readers[scan.Shared] > 1 {
+			return node
+		}
+		var renamed []plan.Assignment
+		for i, column := range scan.Output {
+			if column.ID != scan.Sources[i].ID {
+				renamed = append(renamed, plan.Assignment{Column: column, Expr: scan.Sources[i].Ref()})
+			}
+		}
+		return plan.NewProject(scan.Shared.Plan, renamed...)
+	})()
+}
+
+// relaxSingleJoin drops the check for a second row where there can be none.
+func relaxSingleJoin(node plan.Node) plan.Node {
+	if join, ok := node.(*plan.Join); ok && join.Kind == plan.SingleJoin && matchesOnce(join) {
+		relaxed := *join
+		relaxed.Kind = plan.LeftJoin
+		return &relaxed
+	}
+	return node
+}
+
+// matchesOnce reports whether no left row can have two matches.
+func matchesOnce(join *plan.Join) bool {
+	keys, _, _ := join.Keys()
+	columns, _ := plan.Split(plan.Map(keys, func(key plan.JoinKey) *plan.Expr { return key.Right }), isColumn)
+	return isUnique(join.Right, plan.Uses(columns...))
+}
+
+// isUnique reports whether no two rows of node agree on the columns.
+func isUnique(node plan.Node, columns plan.ColumnSet) bool {
+	switch n := node.(type) {
+	case *plan.Project:
+		for _, added := range n.Added {
+			if columns.Has(added.ID) && isColumn(added.Expr) {
+				columns = columns.Union(plan.Uses(added.Expr))
+			}
+		}
+		return isUnique(n.Input, columns)
+	case *plan.Filter:
+		for _, e := range n.Conditions {
+			if e.Op == plan.OpEqual && isColumn(e.Args[0]) && e.Args[1].IsConstant() {
+				columns = columns.Union(plan.Uses(e))
+			}
+		}
+		return isUnique(n.Input, columns)
+	case *plan.Sort:
+		return isUnique(n.Input, columns)
+	case *plan.Limit:
+		return n.Count == 1 || isUnique(n.Input, columns)
+	case *plan.Aggregate:
+		return !slices.ContainsFunc(n.Keys, func(key plan.Assignment) bool { return !columns.Has(key.ID) })
+	case *plan.Values:
+		return n.Read == nil && len(n.Rows) <= 1
+	}
+	return false
+}
+
+// boundSort tells a sort under a LIMIT how many rows are wanted.
+func boundSort(node plan.Node) plan.Node {
+	limit, ok := node.(*plan.Limit)
+	if !ok {
+		return node
+	}
+	if limit.Count == 0 {
+		return noRows(limit)
+	}
+	var bound func(plan.Node) plan.Node
+	bound = func(input plan.Node) plan.Node {
+		switch n := input.(type) {
+		case *plan.Project:
+			return plan.MapInputs(n, bound)
+		case *plan.Sort:
+			return &plan.Sort{Input: n.Input, Keys: n.Keys, Limit: limit.Offset + limit.Count}
+		}
+		return input
+	}
+	return plan.MapInputs(limit, bound)
+}
+
+func noRows(like plan.Node) plan.Node { return &plan.Values{Output: like.Columns()} }
+
+func hasNoRows(node plan.Node) bool {
+	values, ok := node.(*plan.Values)
+	return ok && values.Read == nil && len(values.Rows) == 0
+}
+
+func columnsOf(node plan.Node) plan.ColumnSet { return plan.SetOf(node.Columns()...) }
+
+func isColumn(e *plan.Expr) bool { return e.Op == plan.OpColumn }
