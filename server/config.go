@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -33,6 +34,16 @@ type Config struct {
 	// PrivateFiles are kept from such SQL even there, as the state files are.
 	PrivateFiles []string
 
+	// RootPassword, if set, becomes root's password. It is stored with the accounts, in the catalog.
+	RootPassword string
+	// TLSCertificate and TLSKey are PEM files. Without them a Listener has a
+	// self-signed certificate, which it keeps in StateDir as server-cert.pem.
+	TLSCertificate, TLSKey string
+	// RequireTLS refuses clients that connect without TLS.
+	RequireTLS bool
+	// MaxConnections bounds the clients of a Listener, apart from one more for root. 0 means 1,000.
+	MaxConnections int
+
 	// MemoryLimitBytes bounds the memory of all queries together. 0 means 70%
 	// of the machine's, or of the container's.
 	MemoryLimitBytes int64
@@ -49,9 +60,13 @@ type Config struct {
 }
 
 func (c Config) withDefaults() (Config, error) {
-	if c.MemoryLimitBytes < 0 || c.Workers < 0 || c.BatchRows < 0 {
-		return c, errors.New("the memory limit, the workers and the rows of a batch cannot be negative")
+	if c.MemoryLimitBytes < 0 || c.Workers < 0 || c.BatchRows < 0 || c.MaxConnections < 0 {
+		return c, errors.New("the memory limit, and the numbers of workers, connections and rows in a batch, cannot be negative")
 	}
+	if (c.TLSCertificate == "") != (c.TLSKey == "") {
+		return c, errors.New("a TLS certificate and its key go together: give both or neither")
+	}
+	c.MaxConnections = cmp.Or(c.MaxConnections, 1000)
 	for _, rule := range c.DisabledRules {
 		if !slices.Contains(Rules(), rule) {
 			return c, fmt.Errorf("there is no rule %q; there are %s", rule, strings.Join(Rules(), ", "))
@@ -78,9 +93,9 @@ func (c Config) policy() (*access.Policy, error) {
 	for _, attached := range c.Attached {
 		warehouses, uris = append(warehouses, attached.Warehouse), append(uris, attached.URI)
 	}
-	private := slices.Clone(c.PrivateFiles)
+	private := append(slices.Clone(c.PrivateFiles), c.TLSKey)
 	if c.StateDir != "" {
-		private = append(private, filepath.Join(c.StateDir, "catalog.db"))
+		private = append(private, filepath.Join(c.StateDir, "catalog.db"), filepath.Join(c.StateDir, ownKeyFile))
 	}
 	for _, uri := range uris {
 		if path, ok := strings.CutPrefix(uri, "sqlite:"); ok {

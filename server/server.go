@@ -1,8 +1,9 @@
 // Package server embeds lakesql in a Go program. Open an Engine, then run SQL
 // in a Session and read Arrow batches, or Listen for MySQL clients, or both.
 //
-// Sessions made in process may read every file that the process may. SQL that
-// arrives through a Listener reads local files only under Config.AllowPaths.
+// Sessions made in process are root's, and may read every file that the process
+// may. SQL that arrives through a Listener has the privileges of its account,
+// and reads local files only under Config.AllowPaths.
 package server
 
 import (
@@ -16,6 +17,7 @@ import (
 	"lakesql/catalog"
 	"lakesql/internal/memory"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/session"
 	"lakesql/server/internal/wire"
 	"lakesql/storage"
@@ -66,8 +68,12 @@ func (e *Engine) start(ctx context.Context) error {
 	e.host, err = session.NewHost(session.Options{
 		Store: e.store, Catalog: e.catalog, Budget: memory.NewBudget(e.config.MemoryLimitBytes), Policy: policy,
 		SpillDir: e.config.SpillDir, Workers: e.config.Workers, BatchRows: e.config.BatchRows, DisabledRules: e.config.DisabledRules,
+		MaxConnections: e.config.MaxConnections,
 	})
-	return err
+	if err != nil || e.config.RootPassword == "" {
+		return err
+	}
+	return e.host.Accounts().SetRootPassword(ctx, e.config.RootPassword)
 }
 
 // Config returns the engine's configuration, with its defaults filled in.
@@ -97,15 +103,19 @@ func (e *Engine) Close() (err error) {
 // Listener serves MySQL clients in the background.
 type Listener struct{ inner *wire.Listener }
 
-// Listen serves clients on a loopback address, such as 127.0.0.1:3306, or
-// 127.0.0.1:0 for any free port. The one account is root, without a password.
+// Listen serves clients on an address such as 127.0.0.1:3306, or 127.0.0.1:0 for
+// any free port. It refuses one beyond loopback while root has no password.
 func (e *Engine) Listen(address string) (*Listener, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed {
 		return nil, errors.New("the engine is closed")
 	}
-	inner, err := wire.Listen(e.host, address)
+	secure, err := e.config.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	inner, err := wire.Listen(e.host, address, wire.Options{TLS: secure, RequireTLS: e.config.RequireTLS, MaxConnections: e.config.MaxConnections})
 	if err != nil {
 		return nil, err
 	}
@@ -117,13 +127,17 @@ func (e *Engine) Listen(address string) (*Listener, error) {
 // Addr returns the address that clients connect to.
 func (l *Listener) Addr() net.Addr { return l.inner.Addr() }
 
+// Shutdown stops accepting clients, and lets running statements and open
+// transactions finish. When ctx ends before they have, it does as Close.
+func (l *Listener) Shutdown(ctx context.Context) { l.inner.Shutdown(ctx) }
+
 // Close drops the listener's clients, and waits for their statements to stop. Engine.Close calls it too.
 func (l *Listener) Close() { l.inner.Close() }
 
 // NewSession returns a session in this process, which the caller must close.
 func (e *Engine) NewSession() *Session {
 	return &Session{e.host.NewSession(session.Client{
-		ID: e.host.NewSessionID(), User: "root", Address: "localhost",
+		ID: e.host.NewSessionID(), Account: accounts.Root, Address: "localhost",
 		OpenFile: func(name string) (io.ReadCloser, error) { return os.Open(name) },
 	})}
 }

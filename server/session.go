@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"lakesql/govern"
 	"lakesql/internal/lake"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
@@ -113,6 +114,12 @@ func (s *Session) Warnings() (warnings []Warning) {
 	}
 	return warnings
 }
+
+// Progress says how far a CALL has come. Total is 0 while it is unknown.
+type Progress = govern.Progress
+
+// OnProgress has each CALL report to show, which must be safe for concurrent use.
+func (s *Session) OnProgress(show func(Progress)) { s.inner.OnProgress(show) }
 
 // HasUncommittedWrites reports whether changes wait for COMMIT.
 func (s *Session) HasUncommittedWrites() bool { return s.inner.HasStagedWrites() }

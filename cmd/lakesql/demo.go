@@ -39,7 +39,7 @@ func newDemoCommand() *cobra.Command {
 	}
 	settings := addEngineFlags(cmd)
 	settings.defaultWarehouse = "demo"
-	address := addListenFlag(cmd)
+	serving := addServerFlags(cmd, &settings.config)
 	orders := cmd.Flags().Int("orders", 1_000_000, "how many orders the sample has")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		engine, err := settings.open(cmd)
@@ -47,7 +47,7 @@ func newDemoCommand() *cobra.Command {
 			return err
 		}
 		defer func() { err = errors.Join(err, engine.Close()) }()
-		listener, err := engine.Listen(*address)
+		listener, err := engine.Listen(serving.address)
 		if err != nil && !cmd.Flags().Changed("listen") {
 			listener, err = engine.Listen("127.0.0.1:0") // another MySQL has the usual port
 		}
@@ -57,7 +57,7 @@ func newDemoCommand() *cobra.Command {
 		if err := showDemo(cmd.Context(), engine, *orders, cmd.OutOrStdout()); err != nil {
 			return err
 		}
-		return stayUp(cmd, listener, sampleDatabase)
+		return serving.stayUp(cmd, listener, sampleDatabase)
 	}
 	return cmd
 }

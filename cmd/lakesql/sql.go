@@ -104,7 +104,10 @@ func (s *shell) runScript(ctx context.Context, script string) error {
 }
 
 func (s *shell) run(ctx context.Context, statement string) error {
+	bar := newProgressBar(s.notes)
+	s.session.OnProgress(func(progress server.Progress) { bar.update(progress.Stage, progress.Done, progress.Total) })
 	result, err := s.session.Query(ctx, statement)
+	bar.erase()
 	if err != nil {
 		return err
 	}

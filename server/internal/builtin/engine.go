@@ -1,5 +1,5 @@
 // Package builtin runs, in go-mysql-server, the statements that concern the
-// server and not the lake: SET, SHOW, KILL and queries of information_schema.
+// server and not the lake: SET, SHOW and queries of information_schema.
 //
 // go-mysql-server learns the names of lake tables and nothing more, so no lake
 // row can pass through it. What listings tell of a table comes from an Inventory.
@@ -20,6 +20,8 @@ import (
 
 	"lakesql/catalog"
 	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/activity"
 )
 
 // Inventory lists and describes what is in the lake, for one statement. It is safe for concurrent use.
@@ -29,14 +31,17 @@ type Inventory interface {
 	FindDatabase(ctx context.Context, name string) (string, error)
 	Objects(ctx context.Context, database string) ([]Object, error)
 	Describe(ctx context.Context, database, name string) (Description, error)
+	Processes() []activity.Process
 }
 
 // Object is a table or a view.
 type Object struct {
 	Name   string
 	IsView bool
-	// Query is a view's.
-	Query string
+	// The rest is a view's.
+	Query     string
+	Definer   accounts.Name
+	AsInvoker bool
 }
 
 // Description is what listings show of a table or a view.
@@ -55,11 +60,7 @@ func WithInventory(ctx context.Context, inventory Inventory) context.Context {
 func inventoryOf(ctx context.Context) Inventory { return ctx.Value(inventoryKey{}).(Inventory) }
 
 // Engine is go-mysql-server, set up for lakesql.
-type Engine struct {
-	engine *gms.Engine
-	// Processes holds the sessions, for SHOW PROCESSLIST and KILL.
-	Processes sql.ProcessList
-}
+type Engine struct{ engine *gms.Engine }
 
 // creating guards the globals that go-mysql-server sets up with each engine.
 var creating sync.Mutex
@@ -70,8 +71,7 @@ func New(variables map[string]any) (*Engine, error) {
 	defer creating.Unlock()
 	analyzer := analyzer.NewDefault(provider{})
 	analyzer.Catalog.InfoSchema = informationSchema{analyzer.Catalog.InfoSchema}
-	engine := gms.New(analyzer, nil)
-	return &Engine{engine: engine, Processes: engine.ProcessList}, sql.SystemVariables.AssignValues(variables)
+	return &Engine{gms.New(analyzer, nil)}, sql.SystemVariables.AssignValues(variables)
 }
 
 func init() {
@@ -87,9 +87,9 @@ func (e *Engine) Close() error {
 	return nil
 }
 
-// ContextOptions returns what each statement's context needs from the engine.
-func (e *Engine) ContextOptions() []sql.ContextOption {
-	return []sql.ContextOption{sql.WithProcessList(e.Processes), sql.WithMemoryManager(e.engine.MemoryManager)}
+// NewContext returns the context of one statement.
+func (e *Engine) NewContext(ctx context.Context, session sql.Session, text string) *sql.Context {
+	return sql.NewContext(ctx, sql.WithSession(session), sql.WithQuery(text), sql.WithMemoryManager(e.engine.MemoryManager))
 }
 
 // ReleaseLocks gives up the session's GET_LOCK locks.

@@ -13,9 +13,9 @@ import (
 	"lakesql/catalog"
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/internal/types"
 	"lakesql/planner"
-	"lakesql/server/internal/dialect"
 )
 
 const (
@@ -30,9 +30,10 @@ type record map[string]any
 
 // listings are the tables of information_schema whose rows we make ourselves.
 var listings = map[string]func(*sql.Context, informationSchema) []record{
-	"tables":  tableRecords,
-	"columns": columnRecords,
-	"views":   viewRecords,
+	"tables":      tableRecords,
+	"columns":     columnRecords,
+	"views":       viewRecords,
+	"processlist": processRecords,
 }
 
 // informationSchema is go-mysql-server's, with our listings in place of its own.
@@ -80,7 +81,7 @@ type scopeKey struct{}
 // scopeOf returns the scope of a statement that reads one listing, so that other tables aren't opened.
 func scopeOf(statement ast.Statement) (found scope) {
 	tables := 0
-	dialect.Walk(statement, func(node any) bool {
+	syntax.Walk(statement, func(node any) bool {
 		switch node := node.(type) {
 		case *ast.AliasedTableExpr:
 			if _, isTable := node.Expr.(ast.TableName); isTable {
@@ -212,10 +213,30 @@ func viewRecords(ctx *sql.Context, s informationSchema) (records []record) {
 		if entry.IsView {
 			record := entry.record()
 			record["VIEW_DEFINITION"], record["CHECK_OPTION"], record["IS_UPDATABLE"] = entry.Query, "NONE", "NO"
-			record["DEFINER"], record["SECURITY_TYPE"] = "root@localhost", "DEFINER"
+			record["DEFINER"], record["SECURITY_TYPE"] = entry.Definer.User+"@"+entry.Definer.Host, "DEFINER"
+			if entry.AsInvoker {
+				record["SECURITY_TYPE"] = "INVOKER"
+			}
 			record["CHARACTER_SET_CLIENT"], record["COLLATION_CONNECTION"] = charset, collation
 			records = append(records, record)
 		}
+	}
+	return records
+}
+
+func processRecords(ctx *sql.Context, _ informationSchema) (records []record) {
+	for _, process := range inventoryOf(ctx).Processes() {
+		record := record{
+			"ID": process.ID, "USER": process.Account.User, "HOST": process.Address, "COMMAND": "Sleep",
+			"TIME": int(time.Since(process.Since).Seconds()), "STATE": process.State,
+		}
+		if process.Database != "" {
+			record["DB"] = process.Database
+		}
+		if process.IsRunning {
+			record["COMMAND"], record["INFO"] = "Query", process.Text
+		}
+		records = append(records, record)
 	}
 	return records
 }

@@ -20,6 +20,8 @@ const (
 		"`avg_row_length` AS `Avg_row_length`, data_length AS Data_length, max_data_length AS Max_data_length, index_length AS Index_length, " +
 		"data_free AS Data_free, `auto_increment` AS `Auto_increment`, NULL AS Create_time, update_time AS Update_time, check_time AS Check_time, " +
 		"table_collation AS `Collation`, `checksum` AS `Checksum`, create_options AS Create_options, table_comment AS `Comment`"
+	processList = "SELECT id AS Id, `user` AS `User`, `host` AS `Host`, db AS db, command AS Command, `time` AS `Time`, state AS State, info AS Info " +
+		"FROM information_schema.processlist"
 )
 
 // asQuery turns each SHOW that needs more than a table's name into a query of our listings.
@@ -32,6 +34,9 @@ func asQuery(ctx *sql.Context, show *ast.Show) (ast.Statement, scope, error) {
 		database, filter = cmp.Or(options.DbName, database), cmp.Or(options.Filter, filter)
 	}
 	switch kind := strings.ToLower(show.Type); {
+	case kind == "processlist":
+		query, err := ast.Parse(processList)
+		return query, scope{}, err
 	case IsSystemDatabase(database):
 	case kind == "columns", kind == "fields":
 		table := show.Table.Name.String()

@@ -1,5 +1,12 @@
 package dialect
 
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
 // explain reads EXPLAIN of a statement, or DESCRIBE of a table: the verbs are synonyms.
 func (p *parser) explain() Statement {
 	explain := &Explain{Analyze: p.accept("ANALYZE")}
@@ -66,14 +73,38 @@ func (p *parser) call() Statement {
 	if p.atEnd() || p.accept("( )") {
 		return call
 	}
-	p.parenthesized(func() {
-		var argument Assignment
-		if p.peekAt(1).is("=>") {
-			argument.Column = p.name()
-			p.position++
-		}
-		argument.Value = p.expression(",")
-		call.Arguments = append(call.Arguments, argument)
-	})
+	p.parenthesized(func() { call.Arguments = append(call.Arguments, p.argument()) })
 	return call
+}
+
+func (p *parser) argument() (argument Argument) {
+	if p.peekAt(1).is("=>") {
+		argument.Name = p.name()
+		p.position++
+	}
+	value := func() { argument.Values = append(argument.Values, p.expression(",")) }
+	if !p.peek().isAny("MAP", "ARRAY") || !p.peekAt(1).is("(") {
+		value()
+	} else if argument.Constructor = strings.ToLower(p.next().value); !p.accept("( )") {
+		p.parenthesized(value)
+	}
+	return argument
+}
+
+// timeLimit reads the hint MAX_EXECUTION_TIME(milliseconds) after the first SELECT, and returns 0 without one.
+func (p *parser) timeLimit(tokens []token) time.Duration {
+	i := slices.IndexFunc(tokens, func(t token) bool { return t.is("SELECT") })
+	if i < 0 || i+1 == len(tokens) {
+		return 0
+	}
+	comment, isHint := strings.CutPrefix(strings.TrimSpace(p.source[tokens[i].end:tokens[i+1].start]), "/*+")
+	if !isHint {
+		return 0
+	}
+	for hints := (&parser{source: comment, tokens: tokenize(comment, Mode{})}); !hints.atEnd(); hints.position++ {
+		if hints.accept("MAX_EXECUTION_TIME (") {
+			return time.Duration(hints.count(0, math.MaxInt32)) * time.Millisecond
+		}
+	}
+	return 0
 }

@@ -83,10 +83,10 @@ func (p *parser) view(verb string) *CreateView {
 		p.expect("UNDEFINED", "MERGE", "TEMPTABLE")
 	}
 	if p.accept("DEFINER =") {
-		p.until("SQL SECURITY", "VIEW", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT")
-		view.Warnings = append(view.Warnings, "DEFINER is not stored: root is the only account")
+		view.Definer = p.account()
 	}
 	if p.accept("SQL SECURITY") {
+		view.AsInvoker = p.peek().is("INVOKER")
 		p.expect("DEFINER", "INVOKER")
 	}
 	if !p.accept("VIEW") {

@@ -19,6 +19,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 )
@@ -43,6 +45,19 @@ func init() {
 		{"EXPLAIN", (*parser).explain},
 		{"DESCRIBE", (*parser).explain},
 		{"DESC", (*parser).explain},
+		{"CREATE USER", func(p *parser) Statement { return p.defineUsers(true) }},
+		{"ALTER USER", func(p *parser) Statement { return p.defineUsers(false) }},
+		{"CREATE ROLE", (*parser).createRoles},
+		{"DROP USER", (*parser).dropAccounts},
+		{"DROP ROLE", (*parser).dropAccounts},
+		{"RENAME USER", (*parser).renameAccounts},
+		{"GRANT", func(p *parser) Statement { return p.grant(false) }},
+		{"REVOKE", func(p *parser) Statement { return p.grant(true) }},
+		{"SET PASSWORD", (*parser).setPassword},
+		{"SET ROLE", (*parser).setRole},
+		{"SET DEFAULT ROLE", (*parser).setDefaultRole},
+		{"SHOW GRANTS", (*parser).showGrants},
+		{"FLUSH PRIVILEGES", func(*parser) Statement { return &FlushPrivileges{} }},
 		{"CREATE", (*parser).create},
 		{"DROP", (*parser).drop},
 		{"ALTER", (*parser).alter},
@@ -247,7 +262,11 @@ func (p *parser) fail(expected string) { p.failAt(p.peek(), "expected "+expected
 
 func (p *parser) failAt(t token, reason string) {
 	const shownBytes = 60
-	near := strings.TrimSpace(p.source[t.start:])
+	shown := WithoutSecrets(p.source)
+	near := Hidden
+	if t.start < len(shown)-len(Hidden) || shown == p.source {
+		near = strings.TrimSpace(shown[t.start:])
+	}
 	place := "near '" + strings.ToValidUTF8(near[:min(len(near), shownBytes)], "") + "'"
 	if near == "" {
 		place = "at its end"
@@ -386,4 +405,17 @@ func ParseTableName(source string) (name TableName, err error) {
 		p.fail("a table's name, with backquotes around a part that holds other characters than letters, digits and _")
 	}
 	return name, nil
+}
+
+// ParseExpression reads one expression, such as the condition that a procedure takes as a string.
+func ParseExpression(source string, mode Mode) (expression ast.Expr, err error) {
+	defer sqlerr.Catch(&err)
+	p := &parser{source: source, mode: mode, tokens: tokenize(source, mode)}
+	p.checkTokens()
+	p.bind(nil)
+	if expression = p.expression(); !p.atEnd() {
+		p.fail("the end of the expression")
+	}
+	refuseInto(expression)
+	return expression, nil
 }

@@ -29,7 +29,7 @@ func PrintCreateTable(name string, definition catalog.Definition) string {
 	}
 	if len(definition.Properties) > 0 {
 		text += " TBLPROPERTIES (" + joined(slices.Sorted(maps.Keys(definition.Properties)), ", ", func(key string) string {
-			return QuoteText(key) + "=" + QuoteText(definition.Properties[key])
+			return QuoteText(key) + "=" + QuoteText(ShownProperty(key, definition.Properties[key]))
 		}) + ")"
 	}
 	return text

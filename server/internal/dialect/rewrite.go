@@ -19,6 +19,7 @@ var rewrites = []func(*rewriter) bool{
 	(*rewriter).rollup,
 	(*rewriter).quantifier,
 	(*rewriter).nullsOrder,
+	(*rewriter).withinGroup,
 	(*rewriter).literalSpelling,
 }
 
@@ -86,7 +87,7 @@ func (r *rewriter) copyToken() {
 	case t.kind != word || previous.is("."):
 	case t.isAny("SELECT", "DELETE", "SHOW"):
 		level.isQuery, level.inFrom = true, false
-	case t.is("FROM") && level.isQuery, t.is("JOIN"), t.is("UPDATE") && !previous.isAny("FOR", "KEY"):
+	case t.is("FROM") && level.isQuery, t.is("JOIN"), t.is("STRAIGHT_JOIN") && level.inFrom, t.is("UPDATE") && !previous.isAny("FOR", "KEY"):
 		level.inFrom, level.wantsTable = true, true
 	case t.is("TABLE"):
 		level.wantsTable = true
@@ -210,6 +211,31 @@ func (r *rewriter) nullsOrder() bool {
 		return false
 	}
 	r.emit(", " + MarkerPrefix + "nulls_" + strings.ToLower(r.peekAt(-1).value) + " ( )")
+	return true
+}
+
+// withinGroup turns percentile_cont(f) WITHIN GROUP (ORDER BY x) into percentile_cont(x, f),
+// with a third argument TRUE for DESC, and likewise percentile_disc.
+func (r *rewriter) withinGroup() bool {
+	if !r.peek().isAny("percentile_cont", "percentile_disc") || !r.peekAt(1).is("(") {
+		return false
+	}
+	ahead := r.over(r.tokens[r.position+2:])
+	fraction := ahead.until()
+	if !ahead.accept(") WITHIN GROUP ( ORDER BY") {
+		return false
+	}
+	key := ahead.until("ASC", "DESC", ",")
+	arguments := slices.Concat(key, made(",", r.peek()), fraction)
+	if !ahead.accept("ASC") && ahead.accept("DESC") {
+		arguments = append(arguments, made(", TRUE", r.peek())...)
+	}
+	if !ahead.peek().is(")") {
+		ahead.fail("one sort key")
+	}
+	// The arguments go back into the input, since they may need rewrites of their own.
+	r.tokens = slices.Concat(r.tokens[:r.position+2], arguments, ahead.rest())
+	r.copyToken()
 	return true
 }
 

@@ -1,9 +1,12 @@
 package dialect
 
 import (
+	"time"
+
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/catalog"
+	"lakesql/server/internal/accounts"
 )
 
 // Statement is a pointer to one of the statement types of this package.
@@ -35,6 +38,8 @@ type (
 	Query struct {
 		Select ast.SelectStatement
 		Into   []string
+		// TimeLimit is that of a MAX_EXECUTION_TIME hint, or 0.
+		TimeLimit time.Duration
 	}
 	// Explain asks for the plan of a statement.
 	Explain struct {
@@ -106,8 +111,12 @@ type (
 	// Call runs a procedure.
 	Call struct {
 		Procedure []string
-		// Arguments have no Column where they are positional.
-		Arguments []Assignment
+		Arguments []Argument
+	}
+	// Argument is one value, or with a Constructor, which is "map" or "array", any number. A positional one has no Name.
+	Argument struct {
+		Name, Constructor string
+		Values            []ast.Expr
 	}
 )
 
@@ -141,7 +150,9 @@ type (
 		Text                            string
 		Select                          ast.SelectStatement
 		OrReplace, IfNotExists, IsAlter bool
-		Warnings                        []string
+		// Definer lends its rights to the query, unless AsInvoker is set. The zero value is CURRENT_USER.
+		Definer   accounts.Name
+		AsInvoker bool
 	}
 	// CreateTable is CREATE TABLE, with columns, LIKE or a query.
 	CreateTable struct {

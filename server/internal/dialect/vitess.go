@@ -10,6 +10,7 @@ import (
 	"github.com/dolthub/vitess/go/vt/vterrors"
 
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 )
 
 // The kinds of time travel. The value that a table's AS OF takes is text: one of these, then what the user gave.
@@ -26,17 +27,17 @@ func (p *parser) vitess(tokens []token) ast.Statement {
 	statement, err := ast.ParseWithOptions(context.Background(), printed, ast.ParserOptions{PipesAsConcat: p.mode.PipesAsConcat})
 	if err != nil {
 		at, reason := p.over(tokens).peekAt(len(tokens)), err.Error()
-		if syntax, ok := vterrors.AsSyntaxError(err); ok {
-			reason, _, _ = strings.Cut(syntax.Message, " at position ")
+		if fault, ok := vterrors.AsSyntaxError(err); ok {
+			reason, _, _ = strings.Cut(fault.Message, " at position ")
 			// The position counts from 1, and is one past the token that was refused.
-			if i, _ := slices.BinarySearch(ends, syntax.Position-1); i < len(ends) {
+			if i, _ := slices.BinarySearch(ends, fault.Position-1); i < len(ends) {
 				at = rewritten[i]
 			}
 		}
 		p.failAt(at, reason)
 	}
 	var items []*ast.AliasedExpr
-	Walk(statement, func(node any) bool {
+	syntax.Walk(statement, func(node any) bool {
 		switch node := node.(type) {
 		case *ast.SQLVal, *ast.ColName:
 			return false
@@ -102,9 +103,15 @@ func refuseLock(lock *ast.Lock) {
 
 func finishTable(table *ast.AliasedTableExpr) {
 	refusePartitions(table.Partitions)
-	if table.AsOf != nil && table.AsOf.Start != nil && table.AsOf.End != nil {
-		table.AsOf = finishAsOf(table.AsOf.Start, table.AsOf.End)
+	if table.AsOf == nil {
+		return
 	}
+	// Other kinds are the server's own, and must not come from a client.
+	kind, ok := table.AsOf.Start.(*ast.SQLVal)
+	if !ok || table.AsOf.End == nil || !slices.Contains([]string{AsOfAny, AsOfVersion, AsOfTime}, string(kind.Val)) {
+		refuse("this form of time travel is not supported: write FOR VERSION AS OF or FOR TIMESTAMP AS OF after the table's name")
+	}
+	table.AsOf = finishAsOf(kind, table.AsOf.End)
 }
 
 func refusePartitions(partitions ast.Partitions) {
@@ -230,7 +237,7 @@ func (p *parser) query(tokens []token) ast.SelectStatement {
 }
 
 func refuseInto(tree any) {
-	Walk(tree, func(node any) bool {
+	syntax.Walk(tree, func(node any) bool {
 		if into, ok := node.(*ast.Into); ok {
 			refuseOutfile(into)
 			sqlerr.Throwf(SyntaxError, "INTO belongs in the outermost SELECT of a statement")
@@ -253,7 +260,9 @@ func (p *parser) standard() Statement {
 	}
 	parsed := p.vitess(tokens)
 	if query, ok := parsed.(ast.SelectStatement); ok {
-		return newQuery(query)
+		result := newQuery(query)
+		result.TimeLimit = p.timeLimit(tokens)
+		return result
 	}
 	refuseInto(parsed)
 	if insert, ok := parsed.(*ast.Insert); ok {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"lakesql/catalog"
 	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/builtin"
 	"lakesql/server/internal/dialect"
 )
@@ -44,7 +46,7 @@ func (st *statement) define(parsed dialect.Statement) (*Result, error) {
 // checkDefinable refuses where MySQL would commit the staged changes unasked, after which ROLLBACK would keep them.
 func (st *statement) checkDefinable() error {
 	if staged := st.transaction.staged; staged != nil {
-		return sqlerr.New(notInTransaction, "the transaction has changed %s: COMMIT or ROLLBACK before CREATE, ALTER, DROP or RENAME", staged.Table().Name())
+		return sqlerr.New(notInTransaction, "the transaction has changed %s: COMMIT or ROLLBACK before a statement that takes effect at once", staged.Table().Name())
 	}
 	return st.checkWritable()
 }
@@ -55,8 +57,11 @@ func errTableExists(name catalog.Name) error {
 
 func (st *statement) createDatabase(create *dialect.CreateDatabase) error {
 	name := databaseName(create.Name)
-	if builtin.IsSystemDatabase(name) || strings.EqualFold(name, "mysql") {
+	if isReservedDatabase(name) {
 		return sqlerr.New(accessDenied, "the name '%s' is kept for the server's own use", name)
+	}
+	if err := st.need(accounts.Create, catalog.Name{Database: name}); err != nil {
+		return err
 	}
 	st.warn(noEffect, create.Warnings...)
 	err := st.host.options.Catalog.CreateDatabase(st.ctx, name)
@@ -76,14 +81,17 @@ func (st *statement) spare(conditional bool, err error) error {
 }
 
 func (st *statement) dropDatabase(drop *dialect.DropDatabase) error {
-	name, err := st.database(st.ctx, drop.Name)
+	name, err := st.visibleDatabase(st.ctx, drop.Name)
+	if err == nil {
+		err = st.need(accounts.Drop, catalog.Name{Database: name})
+	}
 	if sqlerr.CodeOf(err) == unknownDatabase {
 		return st.spare(drop.IfExists, sqlerr.New(noDatabaseToDrop, "Can't drop database '%s'; database doesn't exist", drop.Name))
 	} else if err != nil {
 		return err
 	}
 	if drop.Restrict {
-		if objects, err := (inventory{st}).Objects(st.ctx, name); err != nil {
+		if objects, err := st.objectsOf(st.ctx, name); err != nil {
 			return err
 		} else if len(objects) > 0 {
 			return sqlerr.New(databaseNotEmpty, "database '%s' is not empty", name)
@@ -94,7 +102,6 @@ func (st *statement) dropDatabase(drop *dialect.DropDatabase) error {
 	}
 	if st.state.GetCurrentDatabase() == name {
 		st.state.SetCurrentDatabase("")
-		st.changedDatabase = true
 	}
 	return nil
 }
@@ -107,7 +114,7 @@ func (st *statement) findObject(written dialect.TableName) (catalog.Name, *built
 	} else if err != nil {
 		return name, nil, err
 	}
-	objects, err := inventory{st}.Objects(st.ctx, name.Database)
+	objects, err := st.objectsOf(st.ctx, name.Database)
 	if i := slices.IndexFunc(objects, func(object builtin.Object) bool { return strings.EqualFold(object.Name, name.Table) }); i >= 0 {
 		return name, &objects[i], nil
 	}
@@ -119,7 +126,7 @@ func (st *statement) drop(drop *dialect.Drop) error {
 	var found []catalog.Name
 	for _, written := range drop.Names {
 		name, object, err := st.findObject(written)
-		switch {
+		switch err = cmp.Or(err, st.need(accounts.Drop, name)); {
 		case err != nil:
 		case object != nil && object.IsView == drop.View:
 			found = append(found, name)
@@ -172,14 +179,14 @@ func (st *statement) rename(rename *dialect.Rename) error {
 
 func (st *statement) renameOne(fromWritten, toWritten dialect.TableName) error {
 	st.forget()
-	from, err := st.qualify(fromWritten)
+	from, err := st.qualifyFor(accounts.Alter|accounts.Drop, fromWritten)
 	if err != nil {
 		return err
 	}
 	if toWritten.Database == "" && st.state.GetCurrentDatabase() == "" {
 		toWritten.Database = from.Database
 	}
-	to, err := st.qualify(toWritten)
+	to, err := st.qualifyFor(accounts.Create|accounts.Insert, toWritten)
 	if err != nil {
 		return err
 	}

@@ -28,12 +28,14 @@ const (
 	unknownTarget       sqlerr.Code = 1109
 	columnTwice         sqlerr.Code = 1110
 	valueCountDiffers   sqlerr.Code = 1136
+	tableAccessDenied   sqlerr.Code = 1142
 	noSuchTable         sqlerr.Code = 1146
 	tooManyRows         sqlerr.Code = 1172
 	notInTransaction    sqlerr.Code = 1179
 	unknownVariable     sqlerr.Code = 1193
 	notRolledBack       sqlerr.Code = 1196
 	transactionConflict sqlerr.Code = 1213
+	privilegeNeeded     sqlerr.Code = 1227
 	unknownStatement    sqlerr.Code = 1243
 	tooFewFields        sqlerr.Code = 1261
 	tooManyFields       sqlerr.Code = 1262
@@ -57,7 +59,7 @@ var states = map[sqlerr.Code]string{
 	invalidDefault: "42000", 1072: "42000", unknownTarget: "42S02", columnTwice: "42000", 1113: "42000", valueCountDiffers: "21S01",
 	noSuchTable: "42S02", tooManyRows: "42000", notInTransaction: "25000", transactionConflict: "40001", 1231: "42000",
 	tooFewFields: "01000", tooManyFields: "01000", noSuchRoutine: "42000", 1327: "42000", 1406: "22001", 1461: "42000",
-	1582: "42000", readOnlyTransaction: "25006",
+	1045: "28000", 1141: "42000", tableAccessDenied: "42000", privilegeNeeded: "42000", 1582: "42000", readOnlyTransaction: "25006",
 }
 
 var causes = []struct {
@@ -138,6 +140,8 @@ func codeOf(err error) sqlerr.Code {
 func unsupported(format string, args ...any) error {
 	return sqlerr.New(sqlerr.NotSupported, format, args...)
 }
+
+var errNoDatabaseSelected = sqlerr.New(noDatabaseSelected, "No database selected")
 
 func errNoTable(name catalog.Name) error {
 	return sqlerr.New(noSuchTable, "Table '%s' doesn't exist", name)

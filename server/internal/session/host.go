@@ -5,20 +5,24 @@
 //   - A statement sees one version of each table, however often it names it.
 //   - A statement's changes reach the catalog in one commit, or not at all.
 //   - A remote session's context carries the guard on local files from start to end.
+//   - Privileges are checked on a name before its table is opened.
 //   - A Session is for one goroutine at a time, and has at most one open Result.
 package session
 
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"lakesql/catalog"
 	"lakesql/exec"
+	"lakesql/govern"
 	"lakesql/internal/memory"
 	"lakesql/server/internal/access"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/activity"
+	"lakesql/server/internal/admission"
 	"lakesql/server/internal/builtin"
 	"lakesql/storage"
 )
@@ -32,14 +36,15 @@ const (
 
 // Options are what all sessions share.
 type Options struct {
-	Store         *storage.Client
-	Catalog       *catalog.Catalog
-	Budget        *memory.Budget
-	Policy        *access.Policy
-	SpillDir      string
-	Workers       int
-	BatchRows     int
-	DisabledRules []string
+	Store          *storage.Client
+	Catalog        *catalog.Catalog
+	Budget         *memory.Budget
+	Policy         *access.Policy
+	SpillDir       string
+	Workers        int
+	BatchRows      int
+	DisabledRules  []string
+	MaxConnections int
 }
 
 // Host makes sessions. It is safe for concurrent use.
@@ -47,34 +52,45 @@ type Host struct {
 	options  Options
 	executor *exec.Engine
 	builtin  *builtin.Engine
+	governor *govern.Governor
+	accounts *accounts.Store
+	queue    *admission.Queue
+	activity activity.Registry
 	started  time.Time
 
-	sessions        sync.Map // of Client, by id
-	lastSessionID   atomic.Uint32
-	lastStatementID atomic.Uint64
+	lastSessionID atomic.Uint32
 }
 
 // NewHost returns a host, which uses the store and the catalog but doesn't own them.
 func NewHost(options Options) (*Host, error) {
-	engine, err := builtin.New(globalVariables)
+	engine, err := builtin.New(globalVariables(options))
 	if err != nil {
 		return nil, err
 	}
 	executor := exec.New(exec.Options{
 		Store: options.Store, Budget: options.Budget, SpillDir: options.SpillDir, Workers: options.Workers, BatchRows: options.BatchRows,
 	})
-	return &Host{options: options, executor: executor, builtin: engine, started: time.Now()}, nil
+	governor := govern.New(govern.Options{
+		Store: options.Store, Catalog: options.Catalog, Engine: executor, Budget: options.Budget, Workers: options.Workers, SpillDir: options.SpillDir,
+	})
+	return &Host{
+		options: options, executor: executor, builtin: engine, governor: governor, started: time.Now(),
+		accounts: accounts.NewStore(options.Catalog), queue: admission.NewQueue(options.Budget),
+	}, nil
 }
 
-// Close stops the statements that still run.
-func (h *Host) Close() error { return h.builtin.Close() }
+// Close ends the host, whose sessions must have ended.
+func (h *Host) Close() error { return errors.Join(h.governor.Close(), h.builtin.Close()) }
+
+// Accounts returns the users, roles and grants.
+func (h *Host) Accounts() *accounts.Store { return h.accounts }
 
 // NewSessionID returns a number for CONNECTION_ID() and KILL.
 func (h *Host) NewSessionID() uint32 { return h.lastSessionID.Add(1) }
 
 // Load tells how long the host has been up, and how many sessions it has.
 func (h *Host) Load() (uptime time.Duration, sessions int) {
-	return time.Since(h.started), len(h.builtin.Processes.Processes())
+	return time.Since(h.started), len(h.activity.Processes())
 }
 
 // writeOptions returns what a statement writes files with. The caller closes the account.

@@ -12,6 +12,7 @@ import (
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
 )
 
@@ -108,6 +109,8 @@ func (m *importation) dropIfEmpty(database string) {
 }
 
 func (m *importation) changedTable() (dialect.TableName, error) { return m.name, nil }
+
+func (*importation) privileges() accounts.Privileges { return accounts.Insert }
 
 func (m *importation) bind() (_ *planner.Query, err error) {
 	names := make([]string, len(m.columns))

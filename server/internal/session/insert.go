@@ -13,6 +13,7 @@ import (
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
 )
 
@@ -101,6 +102,13 @@ type insertion struct {
 
 func (n *insertion) changedTable() (dialect.TableName, error) { return n.Table, nil }
 
+func (n *insertion) privileges() accounts.Privileges {
+	if n.Overwrite {
+		return accounts.Insert | accounts.Delete
+	}
+	return accounts.Insert
+}
+
 func (n *insertion) bind() (*planner.Query, error) {
 	constants, err := n.bindPartition()
 	if err != nil {
@@ -169,7 +177,7 @@ func isDefault(value ast.Expr) bool {
 }
 
 func (n *insertion) stage(query *planner.Query) (*Result, error) {
-	running, err := query.Start(n.ctx, n.host.executor)
+	running, err := n.start(query)
 	if err != nil {
 		return nil, err
 	}

@@ -14,11 +14,13 @@ import (
 	"lakesql/catalog"
 	"lakesql/exec"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 	"lakesql/planner"
-	"lakesql/server/internal/delimited"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
+	"lakesql/server/internal/infile"
 )
 
 // The size of a chunk, in fields and in bytes of text.
@@ -32,14 +34,14 @@ const (
 type load struct {
 	*statement
 	*ast.Load
-	format  delimited.Format
+	format  infile.Format
 	charset Charset
 	shape   *rowShape
 	// fields describes a chunk, and conversion is the query on it.
 	fields     []planner.Column
 	conversion *ast.Select
 
-	reader *delimited.Reader
+	reader *infile.Reader
 	chunk  [][]types.Value
 	// firstRow and lastRow are the chunk's, counted from the top of the file.
 	firstRow, lastRow int
@@ -62,8 +64,10 @@ func (l *load) changedTable() (name dialect.TableName, err error) {
 	return dialect.NameOf(l.Table), err
 }
 
+func (*load) privileges() accounts.Privileges { return accounts.Insert }
+
 func (l *load) readFormat() error {
-	l.format = delimited.DefaultFormat
+	l.format = infile.DefaultFormat
 	set := func(into *string, value *ast.SQLVal) {
 		if value != nil {
 			*into = string(value.Val)
@@ -102,7 +106,7 @@ func (l *load) bind() (_ *planner.Query, err error) {
 	}
 	isSet := map[string]bool{}
 	for _, assignment := range l.SetExprs {
-		dialect.Replace(assignment, func(node ast.Expr) ast.Expr { return variableAsField(node, listed) })
+		syntax.Replace(assignment, func(node ast.Expr) ast.Expr { return variableAsField(node, listed) })
 		fill(assignment.Name.Name.String(), assignment.Expr)
 		isSet[assignment.Name.Name.Lowered()] = true
 	}
@@ -161,7 +165,7 @@ func (r chunkResolver) Table(ctx *sql.Context, name planner.TableName) (planner.
 
 func (l *load) planChunk() (*planner.Query, error) {
 	options := l.options()
-	options.Catalog, options.Into = chunkResolver{resolver{l.statement}, l.fields, l.chunk}, l.shape.into(l.target)
+	options.Catalog, options.Into = chunkResolver{l.resolver(), l.fields, l.chunk}, l.shape.into(l.target)
 	return planner.Plan(l.ctx, l.conversion, options)
 }
 
@@ -170,7 +174,7 @@ func (l *load) stage(*planner.Query) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.reader = delimited.NewReader(file, l.format)
+	l.reader = infile.NewReader(file, l.format)
 	files, rows, err := l.target.writeRows(l.ctx, l.shape, l.nextBatch)
 	if l.running != nil {
 		l.running.Close()
@@ -199,7 +203,7 @@ func (l *load) nextBatch() (*vector.Batch, error) {
 		}
 		query, err := l.planChunk()
 		if err == nil {
-			l.running, err = query.Start(l.ctx, l.host.executor)
+			l.running, err = l.start(query)
 		}
 		if err != nil {
 			return nil, err
@@ -213,7 +217,7 @@ func (l *load) readChunk() error {
 		ignored, _ = strconv.Atoi(string(l.IgnoreNum.Val)) // too large a number gives the largest
 	}
 	l.chunk, l.firstRow = nil, max(l.lastRow, ignored)+1
-	var fields []delimited.Field
+	var fields []infile.Field
 	for bytes := 0; bytes < chunkBytes && len(l.chunk)*len(l.fields) < chunkFields; {
 		var err error
 		if fields, err = l.reader.Read(fields[:0]); errors.Is(err, io.EOF) {
@@ -235,7 +239,7 @@ func (l *load) readChunk() error {
 	return nil
 }
 
-func (l *load) rowOf(fields []delimited.Field) ([]types.Value, error) {
+func (l *load) rowOf(fields []infile.Field) ([]types.Value, error) {
 	if len(fields) != len(l.fields) {
 		code := tooFewFields
 		if len(fields) > len(l.fields) {

@@ -9,7 +9,9 @@ import (
 
 	"lakesql/catalog"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
 )
 
@@ -29,6 +31,21 @@ func (m *merger) changedTable() (dialect.TableName, error) {
 		return dialect.TableName{}, sqlerr.New(notUpdatable, "the target of MERGE must be a table")
 	}
 	return dialect.NameOf(name), m.markTarget(m.Target)
+}
+
+func (m *merger) privileges() accounts.Privileges {
+	needed := accounts.Select
+	for _, clause := range m.Clauses {
+		switch {
+		case clause.Delete:
+			needed |= accounts.Delete
+		case clause.Match == dialect.OnlyInSource:
+			needed |= accounts.Insert
+		default:
+			needed |= accounts.Update
+		}
+	}
+	return needed
 }
 
 func (m *merger) has(match dialect.Match) bool {
@@ -136,7 +153,7 @@ func (m *merger) actionOf(clause dialect.MergeClause) (*action, error) {
 
 // qualifyColumns gives bare names to the one side that a clause for unmatched rows can mean.
 func qualifyColumns(clause *dialect.MergeClause, side ast.TableName) {
-	dialect.Replace(clause, func(node ast.Expr) ast.Expr {
+	syntax.Replace(clause, func(node ast.Expr) ast.Expr {
 		switch node := node.(type) {
 		case *ast.Subquery:
 			return node

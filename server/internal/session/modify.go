@@ -11,8 +11,10 @@ import (
 	"lakesql/catalog"
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/internal/types"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
 )
 
@@ -67,6 +69,18 @@ func (c *rowChange) scanFilter(query *planner.Query) (predicate lake.Predicate, 
 	return query.ScanFilter()
 }
 
+// toRead returns SELECT if any of some clauses names a column, whose values the outcome would then betray.
+func toRead(clauses ...any) (needed accounts.Privileges) {
+	syntax.Walk(clauses, func(node any) bool {
+		switch node.(type) {
+		case *ast.ColName, *ast.JoinTableExpr:
+			needed = accounts.Select
+		}
+		return needed == 0
+	})
+	return needed
+}
+
 // deletion is DELETE.
 type deletion struct {
 	rowChange
@@ -89,6 +103,8 @@ func (d *deletion) changedTable() (dialect.TableName, error) {
 	}
 	return dialect.NameOf(table.Expr.(ast.TableName)), d.markTarget(table)
 }
+
+func (d *deletion) privileges() accounts.Privileges { return accounts.Delete | toRead(d.parsed) }
 
 func (d *deletion) bind() (*planner.Query, error) {
 	d.kind, d.actions = catalog.Delete, []*action{{verb: deletes}}
@@ -135,6 +151,14 @@ func (u *update) changedTable() (dialect.TableName, error) {
 	return dialect.NameOf(changed.Expr.(ast.TableName)), u.markTarget(changed)
 }
 
+func (u *update) privileges() accounts.Privileges {
+	needed := accounts.Update | toRead(u.parsed.TableExprs, u.parsed.Where, u.parsed.OrderBy)
+	for _, assignment := range u.parsed.Exprs {
+		needed |= toRead(assignment.Expr)
+	}
+	return needed
+}
+
 // tableOf returns the table that has an assigned column.
 func (u *update) tableOf(column *ast.ColName) (*ast.AliasedTableExpr, error) {
 	tables := joinedTables(u.parsed.TableExprs...)
@@ -179,10 +203,10 @@ func (u *update) seeEarlier(set *action, assignment *ast.AssignmentExpr) (err er
 		_, ok := set.values[column]
 		return column, ok && (name.Qualifier.IsEmpty() || strings.EqualFold(name.Qualifier.Name.String(), u.alias.Name.String()))
 	}
-	dialect.Replace(assignment, func(node ast.Expr) ast.Expr {
+	syntax.Replace(assignment, func(node ast.Expr) ast.Expr {
 		switch node := node.(type) {
 		case *ast.Subquery:
-			dialect.Walk(node, func(inner any) bool {
+			syntax.Walk(node, func(inner any) bool {
 				if name, ok := inner.(*ast.ColName); ok {
 					if _, ok := assigned(name); ok && !name.Qualifier.IsEmpty() {
 						err = unsupported("a subquery in SET uses '%s', which the statement has set before it: put that assignment last", name.Name)
@@ -229,7 +253,7 @@ func asStored(value ast.Expr, t types.Type) ast.Expr {
 
 // isVolatile reports whether two evaluations of an expression may differ.
 func isVolatile(value ast.Expr) (volatile bool) {
-	dialect.Walk(value, func(node any) bool {
+	syntax.Walk(value, func(node any) bool {
 		if call, ok := node.(*ast.FuncExpr); ok && slices.Contains([]string{"rand", "uuid", "uuid_short", "random_bytes", "sysdate"}, call.Name.Lowered()) {
 			volatile = true
 		}

@@ -58,10 +58,10 @@ func databaseName(dotted string) string {
 // database returns a database's name as it is stored.
 func (st *statement) database(ctx context.Context, name string) (string, error) {
 	if name == "" {
-		return "", sqlerr.New(noDatabaseSelected, "No database selected")
+		return "", errNoDatabaseSelected
 	}
-	if builtin.IsSystemDatabase(name) {
-		return "", sqlerr.New(accessDenied, "Access denied to database '%s'", name)
+	if isReservedDatabase(name) {
+		return "", sqlerr.New(accessDenied, "Access denied to database '%s', which is the server's own", name)
 	}
 	return st.databases.get(name, func() (string, error) {
 		stored, err := st.host.options.Catalog.Database(ctx, name)
@@ -73,6 +73,15 @@ func (st *statement) database(ctx context.Context, name string) (string, error) 
 		}
 		return stored, err
 	})
+}
+
+// visibleDatabase is database for one in which the user must have some privilege, whether or not it exists.
+func (st *statement) visibleDatabase(ctx context.Context, name string) (string, error) {
+	stored, err := st.database(ctx, name)
+	if err == nil || sqlerr.CodeOf(err) == unknownDatabase {
+		err = cmp.Or(st.needSight(catalog.Name{Database: cmp.Or(stored, databaseName(name))}), err)
+	}
+	return stored, err
 }
 
 // qualify gives a name its database as that is stored.
@@ -118,21 +127,27 @@ func (st *statement) locate(name dialect.TableName) (table catalog.Name, part st
 // table returns the statement's one version of a table, with what the session's transaction has staged.
 func (st *statement) table(name catalog.Name) (*catalog.Table, error) {
 	return st.spellings.get(name, func() (*catalog.Table, error) {
-		staged := st.transaction.staged
-		if staged != nil && staged.Table().Name() == name {
-			return staged.Table(), nil
-		}
-		loaded, err := st.host.options.Catalog.LoadTable(st.ctx, name)
-		if errors.Is(err, catalog.ErrNoTable) {
-			return nil, errNoTable(name)
-		} else if err != nil {
+		loaded, err := st.loadTable(name)
+		if err != nil {
 			return nil, err
-		}
-		if staged != nil && staged.Table().Name() == loaded.Name() {
-			return staged.Table(), nil
 		}
 		return st.tables.get(loaded.Name(), func() (*catalog.Table, error) { return loaded, nil })
 	})
+}
+
+func (st *statement) loadTable(name catalog.Name) (*catalog.Table, error) {
+	staged := st.transaction.staged
+	if staged != nil && staged.Table().Name() == name {
+		return staged.Table(), nil
+	}
+	loaded, err := st.host.options.Catalog.LoadTable(st.ctx, name)
+	switch {
+	case errors.Is(err, catalog.ErrNoTable):
+		return nil, errNoTable(name)
+	case err == nil && staged != nil && staged.Table().Name() == loaded.Name():
+		return staged.Table(), nil
+	}
+	return loaded, err
 }
 
 func (st *statement) viewsOf(database string) ([]catalog.View, error) {

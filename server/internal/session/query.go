@@ -9,6 +9,7 @@ import (
 
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 	"lakesql/planner"
@@ -19,10 +20,10 @@ import (
 var errTimedOut = sqlerr.New(timedOut, "Query execution was interrupted, maximum statement execution time exceeded")
 
 func (st *statement) query(query *dialect.Query) (*Result, error) {
-	if millis := st.number("max_execution_time"); millis > 0 {
-		timer := time.AfterFunc(time.Duration(millis)*time.Millisecond, func() { st.cancel(errTimedOut) })
-		st.stopTimer = timer.Stop
+	if limit := cmp.Or(query.TimeLimit, time.Duration(st.number("max_execution_time"))*time.Millisecond); limit > 0 && st.stopTimer == nil {
+		st.stopTimer = time.AfterFunc(limit, func() { st.cancel(errTimedOut) }).Stop
 	}
+	st.repeatable = true
 	result, err := st.startQuery(query.Select)
 	if err != nil || len(query.Into) == 0 {
 		return result, err
@@ -38,11 +39,23 @@ func (st *statement) startQuery(query ast.SelectStatement) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	running, err := planned.Start(st.ctx, st.host.executor)
+	running, err := st.start(planned)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Columns: planned.Columns(), next: running.Next, stop: running.Close}, nil
+	// Most errors come before the first row, where every client expects them and the query can still run again.
+	first, err := running.Next()
+	if err != nil {
+		running.Close()
+		return nil, err
+	}
+	return &Result{Columns: planned.Columns(), stop: running.Close, next: func() (*vector.Batch, error) {
+		if batch := first; batch != nil {
+			first = nil
+			return batch, nil
+		}
+		return running.Next()
+	}}, nil
 }
 
 // isBuiltin reports whether a query reads information_schema and nothing else.
@@ -57,7 +70,7 @@ func (st *statement) isBuiltin(query ast.SelectStatement) bool {
 		}
 	}
 	if system > 0 {
-		dialect.Walk(query, func(node any) bool {
+		syntax.Walk(query, func(node any) bool {
 			if _, isFunction := node.(*ast.TableFuncExpr); isFunction || isMarker(node) {
 				other++
 			}
@@ -70,7 +83,7 @@ func (st *statement) isBuiltin(query ast.SelectStatement) bool {
 // namedTables returns the tables that a query names, less those that may be its own CTEs.
 func namedTables(query ast.SelectStatement) (tables []dialect.TableName) {
 	own := map[string]bool{"dual": true}
-	dialect.Walk(query, func(node any) bool {
+	syntax.Walk(query, func(node any) bool {
 		switch node := node.(type) {
 		case *ast.Select:
 			noteCTEs(own, node.With)
@@ -100,7 +113,7 @@ func isMarker(node any) bool {
 }
 
 func (st *statement) options() planner.Options {
-	return planner.Options{Catalog: resolver{st}, DisabledRules: st.host.options.DisabledRules}
+	return planner.Options{Catalog: st.resolver(), DisabledRules: st.host.options.DisabledRules}
 }
 
 // plan binds a query, whose values are converted to into if that is set.
@@ -123,11 +136,7 @@ var explainColumns = textColumns("plan")
 
 func (st *statement) explain(explain *dialect.Explain) (*Result, error) {
 	lines, err := st.explainLines(explain)
-	rows := make([][]string, len(lines))
-	for i, line := range lines {
-		rows[i] = []string{line}
-	}
-	return textResult(explainColumns, rows...), err
+	return linesResult(explainColumns, lines), err
 }
 
 func (st *statement) explainLines(explain *dialect.Explain) ([]string, error) {
@@ -143,10 +152,13 @@ func (st *statement) explainLines(explain *dialect.Explain) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if explain.Analyze {
-		return planned.ExplainAnalyze(st.ctx, st.host.executor)
+	if !explain.Analyze {
+		return planned.Explain(st.ctx)
 	}
-	return planned.Explain(st.ctx)
+	if err := st.admitReader(); err != nil {
+		return nil, err
+	}
+	return planned.ExplainAnalyze(st.ctx, st.host.executor)
 }
 
 func selectOf(values ...ast.Expr) *ast.Select {
@@ -180,7 +192,7 @@ func (st *statement) onlyRow(query *ast.Select, into []lake.Column) ([]types.Val
 	if err != nil {
 		return nil, err
 	}
-	running, err := planned.Start(st.ctx, st.host.executor)
+	running, err := st.start(planned)
 	if err != nil {
 		return nil, err
 	}

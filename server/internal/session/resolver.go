@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/expression"
+	gmstypes "github.com/dolthub/go-mysql-server/sql/types"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/catalog"
@@ -16,28 +19,48 @@ import (
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/builtin"
 	"lakesql/server/internal/dialect"
 	"lakesql/storage"
 )
 
 // resolver answers the planner's questions about a statement's names.
-type resolver struct{ *statement }
+type resolver struct {
+	*statement
+	// rights are the user's, and inside a view its definer's too.
+	rights accounts.Rights
+}
+
+func (st *statement) resolver() resolver { return resolver{st, st.rights} }
 
 func (r resolver) Function(ctx *sql.Context, name string) (sql.Function, bool) {
-	return r.host.builtin.Function(ctx, name)
+	var value string
+	switch name {
+	case "current_user":
+		value = r.client.Account.User + "@" + r.client.Account.Host
+	case "current_role":
+		value = r.currentRoles()
+	default:
+		return r.host.builtin.Function(ctx, name)
+	}
+	return sql.NewFunction0(name, func(*sql.Context) sql.Expression { return expression.NewLiteral(value, gmstypes.LongText) }), true
 }
 
 func (r resolver) Table(_ *sql.Context, asked planner.TableName) (planner.Relation, error) {
-	if asked.HasAsOf && asked.AsOf.S == asOfTarget {
-		table, err := r.target.table().Read(catalog.Version{Ref: r.target.branch})
-		return planner.Relation{Lake: table}, err
-	}
-	if builtin.IsSystemDatabase(asked.Database) && !asked.HasAsOf {
+	database := asked.Database
+	switch {
+	case asked.HasAsOf && asked.AsOf.S == asOfTarget:
+		return r.lakeRelation(r.target.table().Read(catalog.Version{Ref: r.target.branch}))
+	case isReservedDatabase(database) && asked.HasAsOf:
+		return planner.Relation{}, sqlerr.New(wrongObject, "the tables of %s have no snapshots", database)
+	case builtin.IsSystemDatabase(database):
 		return r.systemTable(asked.Name)
+	case isReservedDatabase(database):
+		return r.serverTable(catalog.Name{Database: database, Table: asked.Name}, r.rights)
 	}
-	name, part, err := r.locate(dialect.TableName{Database: asked.Database, Table: asked.Name})
-	if err != nil {
+	name, part, err := r.locate(dialect.TableName{Database: database, Table: asked.Name})
+	if err = cmp.Or(err, r.check(r.rights, accounts.Select, name)); err != nil {
 		return planner.Relation{}, err
 	}
 	view, err := r.view(name)
@@ -50,7 +73,7 @@ func (r resolver) Table(_ *sql.Context, asked planner.TableName) (planner.Relati
 		return planner.Relation{}, sqlerr.New(wrongObject, "'%s' is a view, which has no snapshots or metadata tables", name)
 	}
 	r.opened.Store(catalog.Name{Database: name.Database, Table: view.Name}, nil)
-	return viewRelation(name.Database, view)
+	return r.viewRelation(name.Database, view)
 }
 
 func (r resolver) systemTable(name string) (planner.Relation, error) {
@@ -85,7 +108,26 @@ func (r resolver) tableRelation(name catalog.Name, part string, asked planner.Ta
 	if isMetadataTable(part) {
 		return metadataRelation(table, strings.ToLower(part), version)
 	}
-	return r.lakeRelation(table.Read(version))
+	read, err := table.Read(version)
+	return r.lakeRelation(watchedTable{read, func(filter lake.Predicate) { r.host.governor.NoteRead(table, filter) }}, err)
+}
+
+// watchedTable tells of each read of its files, which keeps their partitions hot.
+type watchedTable struct {
+	lake.Table
+	note func(lake.Predicate)
+}
+
+func (t watchedTable) Files(ctx context.Context, filter lake.Predicate, skipped func(files int)) iter.Seq2[lake.File, error] {
+	t.note(filter)
+	return t.Table.Files(ctx, filter, skipped)
+}
+
+func (t watchedTable) Summarize(ctx context.Context, columns []int) (lake.Summary, bool, error) {
+	if summarizer, ok := t.Table.(lake.Summarizer); ok {
+		return summarizer.Summarize(ctx, columns)
+	}
+	return lake.Summary{}, false, nil
 }
 
 func (r resolver) lakeRelation(table lake.Table, err error) (planner.Relation, error) {
@@ -97,14 +139,15 @@ func (r resolver) lakeRelation(table lake.Table, err error) (planner.Relation, e
 
 func metadataRelation(table *catalog.Table, name string, version catalog.Version) (planner.Relation, error) {
 	columns, err := table.InspectColumns(name)
-	relation := planner.Relation{Rows: func(ctx *sql.Context) ([][]types.Value, error) {
+	return planner.Relation{Columns: resultColumns(columns), Rows: func(ctx *sql.Context) ([][]types.Value, error) {
 		rows, err := table.Inspect(ctx, name, version)
+		if name == "properties" {
+			for _, row := range rows.Values {
+				row[1].S = dialect.ShownProperty(row[0].S, row[1].S)
+			}
+		}
 		return rows.Values, err
-	}}
-	for _, column := range columns {
-		relation.Columns = append(relation.Columns, planner.Column{Name: column.Name, Type: column.Type, Nullable: !column.Required})
-	}
-	return relation, err
+	}}, err
 }
 
 func versionOfPart(part string) (catalog.Version, error) {
@@ -156,6 +199,9 @@ func (r resolver) TableFunction(_ *sql.Context, name string, arguments []types.V
 	if !ok {
 		return planner.Relation{}, sqlerr.New(noSuchRoutine, "there is no table function %s; there are read_parquet and read_iceberg", name)
 	}
+	if err := r.check(r.rights, accounts.File, catalog.Name{}); err != nil {
+		return planner.Relation{}, err
+	}
 	paths := make([]string, len(arguments))
 	for i, argument := range arguments {
 		if paths[i] = argument.S; argument.Null || !argument.Type.IsText() || argument.S == "" {
@@ -186,63 +232,4 @@ var tableFunctions = map[string]func(context.Context, *Host, []string) (lake.Tab
 		}
 		return table.Read(catalog.Version{})
 	},
-}
-
-// inventory answers listings' questions about the lake.
-type inventory struct{ *statement }
-
-func (i inventory) Databases(ctx context.Context) ([]string, error) {
-	return i.databaseList.get(struct{}{}, func() ([]string, error) { return i.host.options.Catalog.Databases(ctx) })
-}
-
-func (i inventory) FindDatabase(ctx context.Context, name string) (string, error) {
-	stored, err := i.database(ctx, name)
-	if sqlerr.CodeOf(err) == unknownDatabase {
-		return "", nil
-	}
-	return stored, err
-}
-
-func (i inventory) Objects(ctx context.Context, database string) ([]builtin.Object, error) {
-	return i.objects.get(database, func() (objects []builtin.Object, err error) {
-		tables, tablesErr := i.host.options.Catalog.Tables(ctx, database)
-		for _, table := range tables {
-			objects = append(objects, builtin.Object{Name: table})
-		}
-		views, viewsErr := i.viewsOf(database)
-		for _, view := range views {
-			objects = append(objects, builtin.Object{Name: view.Name, IsView: true, Query: view.Query})
-		}
-		return objects, cmp.Or(tablesErr, viewsErr)
-	})
-}
-
-func (i inventory) Describe(_ context.Context, database, table string) (builtin.Description, error) {
-	return i.descriptions.get(catalog.Name{Database: database, Table: table}, func() (builtin.Description, error) {
-		written := dialect.TableName{Database: database, Table: table}
-		name, part, err := i.locate(written)
-		if err != nil {
-			return builtin.Description{}, err
-		}
-		if view, err := i.view(name); view != nil || part != "" || err != nil {
-			return i.describeQuery(written)
-		}
-		loaded, err := i.table(name)
-		if err != nil {
-			return builtin.Description{}, err
-		}
-		definition, err := loaded.Definition()
-		return builtin.Description{Columns: definition.Columns, Comment: definition.Comment}, err
-	})
-}
-
-func (i inventory) describeQuery(name dialect.TableName) (description builtin.Description, err error) {
-	query, err := i.plan(selectAll(name.AST()), nil)
-	if err != nil {
-		return description, err
-	}
-	for _, column := range query.Columns() {
-		description.Columns = append(description.Columns, catalog.Column{Column: lake.Column{Name: column.Name, Type: column.Type, Required: !column.Nullable}})
-	}
-	return description, nil
 }

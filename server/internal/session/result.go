@@ -59,7 +59,7 @@ func (r *Result) Close() {
 		r.stop()
 	}
 	if r.next != nil && r.err == nil {
-		r.err = Classify(sqlerr.New(sqlerr.Interrupted, "the result was closed before its end"))
+		r.err = r.statement.failure(sqlerr.New(sqlerr.Interrupted, "the result was closed before its end"))
 	}
 	last := r.statement.ctx.GetLastQueryInfo()
 	last.RowCount.Store(r.RowsAffected)
@@ -67,6 +67,7 @@ func (r *Result) Close() {
 		last.RowCount.Store(-1)
 		last.FoundRows.Store(r.rows)
 	}
+	r.statement.outcome.Rows = r.rows + r.RowsAffected
 	r.statement.end()
 	r.statement, r.next = nil, nil
 }
@@ -97,14 +98,20 @@ func textColumns(names ...string) (columns []planner.Column) {
 	return columns
 }
 
-func textResult(columns []planner.Column, rows ...[]string) *Result {
-	values := make([][]types.Value, len(rows))
-	for i, row := range rows {
-		for _, text := range row {
-			values[i] = append(values[i], types.StringValue(text))
-		}
+func textRow(texts ...string) (row []types.Value) {
+	for _, text := range texts {
+		row = append(row, types.StringValue(text))
 	}
-	return resultOf(columns, values)
+	return row
+}
+
+// linesResult returns a result of one column.
+func linesResult(columns []planner.Column, lines []string) *Result {
+	rows := make([][]types.Value, len(lines))
+	for i, line := range lines {
+		rows[i] = textRow(line)
+	}
+	return resultOf(columns, rows)
 }
 
 // builtinColumns converts go-mysql-server's description of a result. A count has none.

@@ -188,7 +188,7 @@ func hasNanoseconds(column lake.Column) bool {
 
 // run stages the change. read covers the rows of the target that the query's WHERE may keep.
 func (c *rowChange) run(query *planner.Query, read lake.Predicate) error {
-	running, err := query.Start(c.ctx, c.host.executor)
+	running, err := c.start(query)
 	if err != nil {
 		return err
 	}
@@ -212,7 +212,7 @@ func (c *rowChange) run(query *planner.Query, read lake.Predicate) error {
 		return err
 	}
 	write := catalog.Write{
-		Statement: c.kind, Branch: c.target.branch, Files: files, Deletes: c.deleted.files, WritePositionDeletes: c.target.writePositionDeletes,
+		Statement: c.kind, Branch: c.target.branch, Files: files, Deletes: c.deleted.files,
 		Read: read, RowByRow: c.query.Limit == nil && !c.readsTarget(),
 	}
 	if read == nil || !write.RowByRow {

@@ -12,16 +12,19 @@ import (
 	"github.com/dolthub/go-mysql-server/sql"
 
 	"lakesql/catalog"
+	"lakesql/govern"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/activity"
 	"lakesql/server/internal/dialect"
 )
 
 // Client is the other end of a session.
 type Client struct {
 	ID      uint32
-	User    string
+	Account accounts.Name
 	Address string
 	// Remote subjects the session to the policy on local files.
 	Remote bool
@@ -41,7 +44,11 @@ type Session struct {
 	// idle reads the session's variables between statements.
 	idle *sql.Context
 	// prepared holds the statements of PREPARE, by lower-case name.
-	prepared    map[string]string
+	prepared map[string]string
+	// roles are those of SET ROLE. Nil means the account's default ones.
+	roles       []accounts.Name
+	activity    *activity.Session
+	onProgress  func(govern.Progress)
 	transaction transaction
 	open        *Result
 }
@@ -49,21 +56,20 @@ type Session struct {
 // NewSession returns a session, which the caller must close.
 func (h *Host) NewSession(client Client) *Session {
 	s := &Session{host: h, client: client}
-	h.builtin.Processes.AddConnection(client.ID, client.Address)
-	h.sessions.Store(client.ID, client)
-	s.start()
+	s.activity = h.activity.Add(activity.Process{ID: client.ID, Account: client.Account, Address: client.Address}, client.Disconnect)
+	sql.StatusVariables.IncrementGlobal("Threads_connected", 1)
+	s.renew()
 	return s
 }
 
-func (s *Session) start() {
+func (s *Session) renew() {
 	address, _, err := net.SplitHostPort(s.client.Address)
 	if err != nil {
 		address = s.client.Address
 	}
-	s.state = &state{Session: sql.NewBaseSessionWithClientServer("", sql.Client{User: s.client.User, Address: address}, s.client.ID)}
+	s.state = &state{Session: sql.NewBaseSessionWithClientServer("", sql.Client{User: s.client.Account.User, Address: address}, s.client.ID)}
 	s.idle = sql.NewContext(context.Background(), sql.WithSession(s.state))
-	s.prepared = map[string]string{}
-	s.host.builtin.Processes.ConnectionReady(s.state)
+	s.prepared, s.roles = map[string]string{}, nil
 }
 
 // release gives up the open result, the transaction and all locks.
@@ -81,16 +87,15 @@ func (s *Session) release() {
 func (s *Session) Reset() {
 	database := s.state.GetCurrentDatabase()
 	s.release()
-	s.start()
+	s.renew()
 	s.state.SetCurrentDatabase(database)
-	s.host.builtin.Processes.ConnectionReady(s.state)
 }
 
 // Close rolls back what wasn't committed, and ends the session.
 func (s *Session) Close() {
 	s.release()
-	s.host.sessions.Delete(s.client.ID)
-	s.host.builtin.Processes.RemoveConnection(s.client.ID)
+	s.activity.Remove()
+	sql.StatusVariables.IncrementGlobal("Threads_connected", -1)
 }
 
 // Host returns the host that made the session.
@@ -118,12 +123,10 @@ func (s *Session) run(ctx context.Context, text string, work func(*statement) (*
 	if s.open != nil {
 		s.open.Close()
 	}
-	st, err := s.newStatement(ctx, text)
-	if err != nil {
-		return nil, Classify(err)
-	}
+	st := s.newStatement(ctx, text)
 	result, err := func() (result *Result, err error) {
 		defer sqlerr.Catch(&err)
+		sqlerr.Check(st.loadRights())
 		return work(st)
 	}()
 	if err != nil {
@@ -134,7 +137,7 @@ func (s *Session) run(ctx context.Context, text string, work func(*statement) (*
 	return result, nil
 }
 
-// A statement that loses a race to commit runs again, after a random pause of up to a limit that doubles.
+// A statement that loses a race to commit, or for memory, runs again, after a random pause of up to a limit that doubles.
 const (
 	maxRuns    = 100
 	firstPause = 5 * time.Millisecond
@@ -146,7 +149,7 @@ func (s *Session) Run(ctx context.Context, text string, parameters []types.Value
 	return s.run(ctx, text, func(st *statement) (*Result, error) {
 		for runs, pause := 1, firstPause; ; runs, pause = runs+1, min(2*pause, maxPause) {
 			result, err := st.runText(text, parameters)
-			if !errors.Is(err, catalog.ErrConflict) || !st.repeatable || runs == maxRuns {
+			if !st.repeatable || runs == maxRuns || !errors.Is(err, catalog.ErrConflict) && !st.mayFitAlone(err) {
 				return result, err
 			}
 			select {
@@ -168,7 +171,7 @@ type Prepared struct {
 
 // Prepare checks a statement, and changes nothing.
 func (s *Session) Prepare(ctx context.Context, text string) (prepared Prepared, err error) {
-	err = s.do(ctx, text, func(st *statement) (err error) {
+	err = s.do(ctx, "", func(st *statement) (err error) {
 		s.state.ClearWarnings()
 		prepared, err = st.prepare(text)
 		return err

@@ -1,12 +1,15 @@
 package session
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/builtin"
 	"lakesql/server/internal/dialect"
 )
@@ -16,14 +19,15 @@ func (st *statement) showCreate(show *dialect.ShowCreate) (*Result, error) {
 		return st.runBuiltin(&ast.Show{Type: ast.CreateTableStr, Table: show.Name.AST()})
 	}
 	name, err := st.qualify(show.Name)
-	if err != nil {
+	if err = cmp.Or(err, st.needSight(name)); err != nil {
 		return nil, err
 	}
 	if view, err := st.view(name); err != nil {
 		return nil, err
 	} else if view != nil {
 		columns := textColumns("View", "Create View", "character_set_client", "collation_connection")
-		return textResult(columns, []string{view.Name, view.Statement, "utf8mb4", "utf8mb4_0900_bin"}), nil
+		row := textRow(view.Name, view.Statement, "utf8mb4", "utf8mb4_0900_bin")
+		return resultOf(columns, [][]types.Value{row}), st.need(accounts.ShowView, name)
 	}
 	definition, table, err := st.definition(show.Name)
 	if err != nil {
@@ -33,14 +37,14 @@ func (st *statement) showCreate(show *dialect.ShowCreate) (*Result, error) {
 		return nil, sqlerr.New(wrongObject, "'%s' is a table, not a view", name)
 	}
 	stored := table.Name().Table
-	return textResult(textColumns("Table", "Create Table"), []string{stored, dialect.PrintCreateTable(stored, definition)}), nil
+	return resultOf(textColumns("Table", "Create Table"), [][]types.Value{textRow(stored, dialect.PrintCreateTable(stored, definition))}), nil
 }
 
 func (st *statement) showProperties(show *dialect.ShowProperties) (*Result, error) {
 	definition, _, err := st.definition(show.Table)
-	var rows [][]string
+	var rows [][]types.Value
 	for _, key := range slices.Sorted(maps.Keys(definition.Properties)) {
-		rows = append(rows, []string{key, definition.Properties[key]})
+		rows = append(rows, textRow(key, dialect.ShownProperty(key, definition.Properties[key])))
 	}
-	return textResult(textColumns("key", "value"), rows...), err
+	return resultOf(textColumns("key", "value"), rows), err
 }

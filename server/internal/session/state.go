@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/encodings"
@@ -18,16 +19,23 @@ import (
 const overwriteModeVariable = "partition_overwrite_mode"
 
 // globalVariables are those whose defaults in go-mysql-server aren't true of lakesql.
-var globalVariables = map[string]any{
-	"version":                ServerVersion,
-	"version_comment":        "lakesql",
-	"max_allowed_packet":     int64(MaxPacketBytes),
-	"local_infile":           int8(1),
-	"secure_file_priv":       "NULL",
-	"lower_case_table_names": int64(2),
-	"transaction_isolation":  "READ-COMMITTED",
-	"tx_isolation":           "READ-COMMITTED",
+func globalVariables(options Options) map[string]any {
+	return map[string]any{
+		"version":                     ServerVersion,
+		"version_comment":             "lakesql",
+		"max_allowed_packet":          int64(MaxPacketBytes),
+		"max_connections":             int64(options.MaxConnections),
+		"local_infile":                int8(1),
+		"secure_file_priv":            "NULL",
+		"lower_case_table_names":      int64(2),
+		"transaction_isolation":       "READ-COMMITTED",
+		"tx_isolation":                "READ-COMMITTED",
+		"activate_all_roles_on_login": int8(1),
+	}
 }
+
+// DefaultCollation is the one that results and the greeting name.
+const DefaultCollation = sql.Collation_utf8mb4_0900_ai_ci
 
 // noSelectLimit is go-mysql-server's default for sql_select_limit.
 const noSelectLimit = math.MaxInt32
@@ -114,6 +122,11 @@ func (s *Session) number(variable string) int64 {
 // Autocommit reports whether each statement outside BEGIN commits by itself.
 func (s *Session) Autocommit() bool { return s.isOn("autocommit") }
 
+// Timeouts returns how long the client may stay idle, and how long it may leave a result unread.
+func (s *Session) Timeouts() (idle, write time.Duration) {
+	return time.Duration(s.number("wait_timeout")) * time.Second, time.Duration(s.number("net_write_timeout")) * time.Second
+}
+
 // Mode returns how the session's text is read.
 func (s *Session) Mode() dialect.Mode {
 	mode := sql.LoadSqlMode(s.idle)
@@ -131,13 +144,13 @@ type Charset struct {
 func charsetNamed(name string) (Charset, error) {
 	switch strings.ToLower(name) {
 	case "", "utf8mb4", "binary":
-		return Charset{Collation: uint16(sql.Collation_utf8mb4_0900_ai_ci)}, nil
+		return Charset{Collation: uint16(DefaultCollation)}, nil
 	case "utf8", "utf8mb3":
 		return Charset{Collation: uint16(sql.Collation_utf8mb3_general_ci)}, nil
 	}
 	charset, err := sql.ParseCharacterSet(name)
 	if err != nil || charset.Encoder() == nil {
-		return Charset{Collation: uint16(sql.Collation_utf8mb4_0900_ai_ci)}, unsupported("the character set %s is not supported", name)
+		return Charset{Collation: uint16(DefaultCollation)}, unsupported("the character set %s is not supported", name)
 	}
 	return Charset{Collation: uint16(charset.DefaultCollation()), Encoder: charset.Encoder()}, nil
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/dolthub/go-mysql-server/sql"
@@ -10,6 +11,9 @@ import (
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/activity"
+	"lakesql/server/internal/admission"
 	"lakesql/server/internal/builtin"
 	"lakesql/server/internal/dialect"
 	"lakesql/storage"
@@ -21,47 +25,50 @@ type statement struct {
 	*names
 	ctx    *sql.Context
 	cancel context.CancelCauseFunc
-	// repeatable is set once it is known that running again after a conflict is safe.
+	rights accounts.Rights
+	// repeatable is set once it is known that running the statement again is safe.
 	repeatable bool
-	// changedDatabase is set by USE, which the process list must hear of.
-	changedDatabase bool
 	// stopTimer, if set, calls off max_execution_time.
 	stopTimer func() bool
+
+	// ticket is the statement's turn at the memory, which with alone it doesn't share.
+	ticket *admission.Ticket
+	alone  bool
+
+	usage   storage.Usage
+	outcome activity.Entry
 }
 
-func (s *Session) newStatement(ctx context.Context, text string) (*statement, error) {
+func (s *Session) newStatement(ctx context.Context, text string) *statement {
 	st := &statement{Session: s, names: newNames()}
-	ctx, st.cancel = context.WithCancelCause(builtin.WithInventory(ctx, inventory{st}))
+	ctx, st.cancel = context.WithCancelCause(storage.WithUsage(builtin.WithInventory(ctx, inventory{st}), &st.usage))
 	if s.client.Remote {
 		ctx = storage.WithLocalGuard(ctx, s.host.options.Policy.CheckTableFile)
 	}
-	options := append(s.host.builtin.ContextOptions(), sql.WithSession(s.state), sql.WithPid(s.host.lastStatementID.Add(1)), sql.WithQuery(text))
-	var err error
-	if st.ctx, err = s.host.builtin.Processes.BeginQuery(sql.NewContext(ctx, options...), text); err != nil {
-		st.cancel(err)
-	}
-	return st, err
+	st.ctx = s.host.builtin.NewContext(ctx, s.state, text)
+	s.activity.Begin(text, st.cancel)
+	return st
 }
 
 func (st *statement) end() {
-	st.host.builtin.Processes.EndQuery(st.ctx)
-	if st.changedDatabase {
-		st.host.builtin.Processes.ConnectionReady(st.state)
-	}
 	if st.stopTimer != nil {
 		st.stopTimer()
 	}
 	st.cancel(nil)
+	st.leave()
+	st.outcome.BytesRead, st.outcome.BytesWritten, st.outcome.Requests = st.usage.BytesRead.Load(), st.usage.BytesWritten.Load(), st.usage.Requests()
+	st.activity.End(st.state.GetCurrentDatabase(), st.outcome)
 	st.open = nil
 }
 
 // forget drops what an earlier run of the statement has seen.
 func (st *statement) forget() { st.names, st.repeatable = newNames(), false }
 
-// failure classifies an error, and keeps it for SHOW WARNINGS.
+// failure classifies an error, and keeps it for SHOW WARNINGS and the log.
 func (st *statement) failure(err error) error {
 	failure := Classify(stopped(st.ctx, err))
 	st.state.Warn(&sql.Warning{Level: "Error", Code: failure.Code, Message: failure.Message})
+	st.outcome.ErrorCode, st.outcome.Error = failure.Code, failure.Message
 	return failure
 }
 
@@ -123,7 +130,22 @@ func (st *statement) dispatch(parsed dialect.Statement) (*Result, error) {
 	case *dialect.End:
 		return &Result{}, st.endTransaction(parsed)
 	case *dialect.Call:
-		return nil, sqlerr.New(noSuchRoutine, "PROCEDURE %s does not exist", strings.Join(parsed.Procedure, "."))
+		return st.call(parsed)
+	case *dialect.DefineAccounts:
+		return st.changeAccounts(func(directory *accounts.Directory) error { return st.defineAccounts(parsed, directory) })
+	case *dialect.DropAccounts:
+		return st.changeAccounts(func(directory *accounts.Directory) error { return st.dropAccounts(parsed, directory) })
+	case *dialect.RenameAccounts:
+		return st.changeAccounts(func(directory *accounts.Directory) error { return st.renameAccounts(parsed, directory) })
+	case *dialect.Grant:
+		return st.changeAccounts(func(directory *accounts.Directory) error { return st.grant(parsed, directory) })
+	case *dialect.SetRole:
+		return &Result{}, st.setRole(parsed)
+	case *dialect.ShowGrants:
+		return st.showGrants(parsed)
+	case *dialect.FlushPrivileges:
+		_, err := st.host.accounts.Current(st.ctx)
+		return &Result{}, err
 	}
 	return st.define(parsed)
 }
@@ -132,8 +154,6 @@ func (st *statement) standard(parsed *dialect.Standard) (*Result, error) {
 	switch node := parsed.AST.(type) {
 	case *ast.Show, *ast.ShowPrivileges:
 		return st.runBuiltin(node)
-	case *ast.ShowGrants:
-		return showGrants(node)
 	case *ast.Set:
 		return &Result{}, st.set(node)
 	case *ast.Kill:
@@ -167,21 +187,13 @@ func (st *statement) runBuiltin(node ast.Statement) (*Result, error) {
 	return resultOf(columns, values), err
 }
 
-func showGrants(show *ast.ShowGrants) (*Result, error) {
-	if show.For != nil && !show.CurrentUser && show.For.Name != "root" {
-		return nil, sqlerr.New(1141, "There is no such grant defined for user '%s'", show.For.Name)
-	}
-	return textResult(textColumns("Grants for root@localhost"), []string{"GRANT ALL PRIVILEGES ON *.* TO `root`@`localhost`"}), nil
-}
-
 func (st *statement) use(database string) (err error) {
-	if builtin.IsSystemDatabase(database) {
-		database = sql.InformationSchemaDatabaseName
-	} else if database, err = st.database(st.ctx, database); err != nil {
+	if isReservedDatabase(database) {
+		database = strings.ToLower(database)
+	} else if database, err = st.visibleDatabase(st.ctx, database); err != nil {
 		return err
 	}
 	st.state.SetCurrentDatabase(database)
-	st.changedDatabase = true
 	return nil
 }
 
@@ -190,15 +202,15 @@ func (st *statement) kill(kill *ast.Kill) error {
 	if err != nil {
 		return err
 	}
-	found, ok := st.host.sessions.Load(uint32(id.N.Lo))
-	if !ok || id.N != types.Wide(int64(uint32(id.N.Lo))) {
+	processes := st.host.activity.Processes()
+	i := slices.IndexFunc(processes, func(process activity.Process) bool { return !id.Null && id.N == types.Wide(int64(process.ID)) })
+	switch {
+	case i < 0:
 		return sqlerr.New(unknownThread, "Unknown thread id: %s", id)
+	case processes[i].Account != st.client.Account && !st.rights.Has(accounts.Super):
+		return sqlerr.New(1095, "You are not owner of thread %s", id)
 	}
-	client := found.(Client)
-	st.host.builtin.Processes.Kill(client.ID)
-	if kill.Connection && client.Disconnect != nil {
-		client.Disconnect()
-	}
+	st.host.activity.Kill(processes[i].ID, kill.Connection)
 	return nil
 }
 
@@ -211,7 +223,7 @@ func (st *statement) prepare(text string) (Prepared, error) {
 		return prepared, err
 	}
 	switch sqlerr.Code(Classify(err).Code) {
-	case noSuchTable, unknownDatabase, noDatabaseSelected, unknownColumn, noSuchRoutine:
+	case noSuchTable, tableAccessDenied, unknownDatabase, noDatabaseSelected, unknownColumn, noSuchRoutine:
 		return prepared, err
 	case dialect.SyntaxError:
 		// Some clauses take a string but not NULL.

@@ -14,27 +14,21 @@ import (
 	"lakesql/exec"
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/internal/types"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
 )
 
-// locationProperties are the table properties that say where files are written.
-var locationProperties = []string{"write.data.path", "write.metadata.path", "write.object-storage.path", "write.folder-storage.path", "location"}
-
-// checkLocations keeps a remote client from having files written where it may not read.
-func (st *statement) checkLocations(location string, properties map[string]string) error {
-	if !st.client.Remote {
-		return nil
-	}
-	err := st.host.options.Policy.CheckLocation(location)
-	for _, key := range locationProperties {
-		err = cmp.Or(err, st.host.options.Policy.CheckLocation(properties[key]))
-	}
-	return err
-}
-
 func (st *statement) createTable(create *dialect.CreateTable) (rows int64, err error) {
-	name, err := st.qualify(create.Name)
+	needed := accounts.Create
+	if create.Source != nil {
+		needed |= accounts.Insert
+	}
+	if create.OrReplace {
+		needed |= accounts.Drop
+	}
+	name, err := st.qualifyFor(needed, create.Name)
 	if err != nil {
 		return 0, err
 	}
@@ -47,7 +41,7 @@ func (st *statement) createTable(create *dialect.CreateTable) (rows int64, err e
 	}
 	definition, selected, err := st.definitionOf(create)
 	if err == nil {
-		err = st.checkLocations(definition.Location, definition.Properties)
+		err = st.checkNamedLocations(locationsOf(definition.Location, definition.Properties)...)
 	}
 	if err != nil {
 		return 0, err
@@ -111,11 +105,11 @@ func (st *statement) definitionLike(like dialect.TableName, stated catalog.Defin
 	if err != nil {
 		return definition, err
 	}
-	definition.Properties = maps.Clone(definition.Properties)
-	for _, key := range locationProperties {
-		delete(definition.Properties, key)
-	}
-	maps.Copy(definition.Properties, stated.Properties)
+	properties := map[string]string{}
+	maps.Copy(properties, definition.Properties)
+	maps.DeleteFunc(properties, func(key, _ string) bool { return isLocationProperty(key) })
+	maps.Copy(properties, stated.Properties)
+	definition.Properties = properties
 	definition.Location, definition.Comment = stated.Location, cmp.Or(stated.Comment, definition.Comment)
 	if stated.Partitions != nil {
 		definition.Partitions = stated.Partitions
@@ -128,7 +122,7 @@ func (st *statement) definitionLike(like dialect.TableName, stated catalog.Defin
 
 func (st *statement) definition(written dialect.TableName) (catalog.Definition, *catalog.Table, error) {
 	name, err := st.qualify(written)
-	if err != nil {
+	if err = cmp.Or(err, st.needSight(name)); err != nil {
 		return catalog.Definition{}, nil, err
 	}
 	table, err := st.baseTable(name)
@@ -165,18 +159,14 @@ func (st *statement) columnsWithQuery(declared []catalog.Column, source ast.Sele
 // nestedSource finds the struct, list or map that a result column, which shows it as JSON, plainly is:
 // the query reads one table, and gives that name to nothing else.
 func (st *statement) nestedSource(name string, source ast.SelectStatement) (nested lake.Column, found bool) {
-	var tables []lake.Table
-	renames := false
+	tables, renames := st.lakeTables(), false
 	for key := range st.opened.Range {
-		switch key := key.(type) {
-		case *lake.Table:
-			tables = append(tables, *key)
-		case catalog.Name:
+		if key, ok := key.(catalog.Name); ok {
 			view, _ := st.view(key)
 			renames = renames || view != nil && !selectsAll(key.Database, view)
 		}
 	}
-	dialect.Walk(source, func(node any) bool {
+	syntax.Walk(source, func(node any) bool {
 		switch node := node.(type) {
 		case *ast.AliasedExpr:
 			renames = renames || node.As.EqualString(name)
@@ -204,7 +194,7 @@ func selectsAll(database string, view *catalog.View) bool {
 		return false
 	}
 	plain := true
-	dialect.Walk(create.Select, func(node any) bool {
+	syntax.Walk(create.Select, func(node any) bool {
 		switch node := node.(type) {
 		case *ast.AliasedExpr:
 			plain = plain && node.As.IsEmpty()
@@ -224,7 +214,11 @@ func columnIndex(columns []catalog.Column, name string) int {
 }
 
 func (st *statement) alterTable(alter *dialect.AlterTable) error {
-	_, table, err := st.definition(alter.Name)
+	name, err := st.qualifyFor(accounts.Alter, alter.Name)
+	if err != nil {
+		return err
+	}
+	table, err := st.baseTable(name)
 	if err != nil {
 		return err
 	}
@@ -266,7 +260,7 @@ func checkWriteProperties(transaction *catalog.Transaction) error {
 func (st *statement) completeAlteration(table *catalog.Table, change catalog.Alteration, defaultValue ast.Expr) (_ catalog.Alteration, err error) {
 	switch change := change.(type) {
 	case catalog.SetProperties:
-		return change, st.checkLocations("", change.Properties)
+		return change, st.checkNamedLocations(locationsOf("", change.Properties)...)
 	case catalog.AddColumn:
 		if defaultValue != nil {
 			change.Column.Default, err = st.defaultFor(change.Column.Column, defaultValue)

@@ -15,7 +15,7 @@ import (
 type transaction struct {
 	begun    bool
 	readOnly bool
-	// defined is set once CREATE, ALTER, DROP or RENAME has run, which no rollback undoes.
+	// defined is set once CREATE, ALTER, DROP, RENAME or CALL has run, which no rollback undoes.
 	defined bool
 	staged  *catalog.Transaction
 }
@@ -65,7 +65,7 @@ func (st *statement) endTransaction(end *dialect.End) (err error) {
 		err = st.transaction.commit(st.ctx)
 	} else {
 		if st.transaction.defined {
-			st.warn(notRolledBack, "CREATE, ALTER, DROP and RENAME take effect at once, and were not rolled back")
+			st.warn(notRolledBack, "CREATE, ALTER, DROP, RENAME and CALL take effect at once, and were not rolled back")
 		}
 		st.transaction.rollback(st.ctx)
 	}

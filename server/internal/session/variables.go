@@ -9,14 +9,19 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/internal/types"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
 )
 
 // set leaves SET to go-mysql-server, once the planner has computed the values that need it.
 func (st *statement) set(set *ast.Set) error {
 	for _, assignment := range set.Exprs {
+		if err := st.checkSettable(assignment); err != nil {
+			return err
+		}
 		isUserVariable := assignment.Scope == ast.SetScope_User
 		if !isUserVariable && !needsPlanner(assignment.Expr) {
 			continue
@@ -47,8 +52,21 @@ func (st *statement) set(set *ast.Set) error {
 	return nil
 }
 
+func (st *statement) checkSettable(assignment *ast.SetVarExpr) error {
+	switch assignment.Scope {
+	case ast.SetScope_Persist, ast.SetScope_PersistOnly:
+		return unsupported("SET PERSIST is not supported: lasting settings belong in the config file")
+	case ast.SetScope_Global:
+		if assignment.Name.Name.EqualString("max_connections") {
+			return sqlerr.New(1238, "Variable 'max_connections' is read only: --max-connections sets it")
+		}
+		return st.needOnServer(accounts.Super)
+	}
+	return nil
+}
+
 func needsPlanner(value ast.Expr) (needs bool) {
-	dialect.Walk(value, func(node any) bool {
+	syntax.Walk(value, func(node any) bool {
 		_, isSubquery := node.(*ast.Subquery)
 		needs = needs || isSubquery || isMarker(node)
 		return !needs

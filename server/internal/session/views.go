@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"lakesql/catalog"
 	"lakesql/internal/sqlerr"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
 )
 
@@ -16,7 +18,11 @@ import (
 // was current, and has names that depend on that, a USE of it comes first.
 
 func viewText(name string, create *dialect.CreateView) string {
-	text := "CREATE VIEW " + dialect.QuoteName(name)
+	security := "DEFINER"
+	if create.AsInvoker {
+		security = "INVOKER"
+	}
+	text := fmt.Sprintf("CREATE DEFINER=%s SQL SECURITY %s VIEW %s", create.Definer, security, dialect.QuoteName(name))
 	if create.Columns != nil {
 		text += " (" + quotedNames(create.Columns) + ")"
 	}
@@ -58,16 +64,22 @@ func parseView(database string, view *catalog.View) (*dialect.CreateView, string
 	return nil, "", fmt.Errorf("view %s: its stored definition holds no CREATE VIEW", view.Name)
 }
 
-func viewRelation(database string, view *catalog.View) (planner.Relation, error) {
+func (r resolver) viewRelation(database string, view *catalog.View) (planner.Relation, error) {
 	create, database, err := parseView(database, view)
+	if err == nil && !create.AsInvoker {
+		r, err = r.withRightsOf(create.Definer)
+	}
 	if err != nil {
 		return planner.Relation{}, err
 	}
-	return planner.Relation{View: create.Select, ViewDatabase: database, ViewColumns: create.Columns}, nil
+	return planner.Relation{View: create.Select, ViewCatalog: r, ViewDatabase: database, ViewColumns: create.Columns}, nil
 }
 
 func (st *statement) createView(create *dialect.CreateView) error {
-	name, err := st.qualify(create.Name)
+	name, err := st.qualifyFor(accounts.CreateView, create.Name)
+	if create.Definer = st.account(create.Definer); create.Definer != st.client.Account {
+		err = cmp.Or(err, st.needOnServer(accounts.Super))
+	}
 	if err != nil {
 		return err
 	}
@@ -80,6 +92,10 @@ func (st *statement) createView(create *dialect.CreateView) error {
 	case old != nil && create.IfNotExists:
 		st.note(errTableExists(name))
 		return nil
+	case old != nil && create.OrReplace:
+		if err := st.need(accounts.Drop, name); err != nil {
+			return err
+		}
 	}
 	namesDatabase := st.state.GetCurrentDatabase()
 	if namesDatabase == "" {
@@ -94,7 +110,6 @@ func (st *statement) createView(create *dialect.CreateView) error {
 	if old != nil && create.OrReplace && st.hasOpened(catalog.Name{Database: name.Database, Table: old.Name}) {
 		return sqlerr.New(recursiveView, "'%s' contains view recursion", name)
 	}
-	st.warn(noEffect, create.Warnings...)
 	err = st.host.options.Catalog.CreateView(st.ctx, name.Database, view, create.OrReplace)
 	if errors.Is(err, catalog.ErrTableExists) {
 		return errTableExists(name)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
 )
 
@@ -20,6 +22,8 @@ import (
 type change interface {
 	// changedTable returns the table as the statement names it.
 	changedTable() (dialect.TableName, error)
+	// privileges returns what the user needs on that table.
+	privileges() accounts.Privileges
 	// bind plans the query that gives the rows, or returns nil if there is none.
 	bind() (*planner.Query, error)
 	// stage runs that query, and adds its outcome to the target's transaction.
@@ -90,10 +94,6 @@ func (t *target) writeFiles(ctx context.Context, next func() (*vector.Batch, err
 	return exec.WriteFiles(ctx, t.options, t.spec, next)
 }
 
-func (t *target) writePositionDeletes(ctx context.Context, spec lake.WriteSpec, partition []types.Value, dataPath string, positions []int64) (lake.WrittenFile, error) {
-	return exec.WritePositionDeletes(ctx, t.options, spec, partition, []exec.PositionDelete{{DataPath: dataPath, Positions: positions}})
-}
-
 // findTarget returns the table that a change names, and the branch if it names one.
 func (st *statement) findTarget(change change) (*catalog.Table, string, error) {
 	written, err := change.changedTable()
@@ -101,7 +101,7 @@ func (st *statement) findTarget(change change) (*catalog.Table, string, error) {
 		return nil, "", err
 	}
 	name, part, err := st.locate(written)
-	if err != nil {
+	if err = cmp.Or(err, st.need(change.privileges(), name)); err != nil {
 		return nil, "", err
 	}
 	branch, isBranch := strings.CutPrefix(part, branchPart)
@@ -116,7 +116,7 @@ func (st *statement) findTarget(change change) (*catalog.Table, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	return table, branch, st.checkLocations(definition.Location, definition.Properties)
+	return table, branch, st.checkLocations(locationsOf(definition.Location, definition.Properties)...)
 }
 
 func (st *statement) write(change change) (result *Result, err error) {
@@ -195,6 +195,8 @@ type truncation struct {
 }
 
 func (t truncation) changedTable() (dialect.TableName, error) { return t.name, nil }
+
+func (truncation) privileges() accounts.Privileges { return accounts.Drop }
 
 func (truncation) bind() (*planner.Query, error) { return nil, nil }
 

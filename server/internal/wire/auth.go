@@ -2,42 +2,119 @@ package wire
 
 import (
 	"bytes"
-	"net"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/sha1"
+	"crypto/x509"
+	"encoding/pem"
+	"sync"
 
-	"github.com/dolthub/vitess/go/mysql"
+	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/accounts"
 )
 
-// rootOnly admits root without a password, and nobody else.
-type rootOnly struct{}
+// The one-byte messages of caching_sha2_password.
+const (
+	moreData        = 1
+	requestKey      = 2
+	fastAuthSuccess = 3
+	performFullAuth = 4
+)
 
-// AuthMethods offers both plugins: MySQL 9 clients may lack the first, and MariaDB's the second.
-func (rootOnly) AuthMethods() []mysql.AuthMethod {
-	return []mysql.AuthMethod{emptyPassword(mysql.MysqlNativePassword), emptyPassword(mysql.CachingSha2Password)}
-}
+var errInsecure = sqlerr.New(3159, "Connections using insecure transport are prohibited: the server or the account requires TLS")
 
-func (rootOnly) DefaultAuthMethodDescription() mysql.AuthMethodDescription {
-	return mysql.MysqlNativePassword
-}
-
-// emptyPassword is the part of an authentication plugin that needs neither a hash nor TLS.
-type emptyPassword mysql.AuthMethodDescription
-
-func (p emptyPassword) Name() mysql.AuthMethodDescription { return mysql.AuthMethodDescription(p) }
-
-func (emptyPassword) HandleUser(*mysql.Conn, string) bool { return true }
-
-func (emptyPassword) AllowClearTextWithoutTLS() bool { return true }
-
-func (emptyPassword) AuthPluginData() ([]byte, error) {
-	salt, err := mysql.NewSalt()
-	return append(salt, 0), err
-}
-
-func (emptyPassword) HandleAuthPluginData(_ *mysql.Conn, user string, _, response []byte, _ net.Addr) (mysql.Getter, error) {
-	usedPassword := len(response) > 0 && !bytes.Equal(response, []byte{0})
-	if user == "root" && !usedPassword {
-		return nil, nil
+// authenticate returns the account that a client proves to be its own. It
+// refuses an unknown user just as it does a wrong password.
+func (c *connection) authenticate(claim login) (accounts.Name, error) {
+	if c.listener.options.RequireTLS && !c.isSecure {
+		return accounts.Name{}, errInsecure
 	}
-	return nil, mysql.NewSQLError(mysql.ERAccessDeniedError, mysql.SSAccessDeniedError,
-		"Access denied for user '%s': the only account is root, without a password", user)
+	directory, err := c.listener.host.Accounts().Current(c.ctx)
+	if err != nil {
+		return accounts.Name{}, err
+	}
+	address := c.address.Addr().WithZone("")
+	account := directory.Match(claim.user, address)
+	if account == nil || account.Password.IsEmpty() && !address.IsLoopback() {
+		account = &accounts.Account{Password: accounts.Decoy()}
+	}
+	answer, err := c.answerFor(account.Password, claim)
+	if err != nil {
+		return accounts.Name{}, err
+	}
+	proven, reason := account.Password.IsEmpty(), "using password: NO"
+	if !isEmptyAnswer(answer) {
+		reason = "using password: YES"
+		if proven, err = c.prove(account.Password, answer); err != nil {
+			return accounts.Name{}, err
+		}
+	}
+	switch {
+	case !proven:
+		return accounts.Name{}, errAccessDenied(claim.user, address.String(), reason)
+	case account.Locked:
+		return accounts.Name{}, sqlerr.New(3118, "Access denied for user '%s'@'%s'. Account is locked.", claim.user, address)
+	case account.RequireTLS && !c.isSecure:
+		return accounts.Name{}, errInsecure
+	}
+	return account.Name, nil
+}
+
+// answerFor returns the client's answer to the nonce, by the password's plugin.
+func (c *connection) answerFor(password accounts.Password, claim login) ([]byte, error) {
+	plugin := password.Plugin
+	if password.IsEmpty() && claim.plugin != "" {
+		// Any plugin shows that there is no password, and a client may have only its own.
+		if plugin = claim.plugin; plugin != accounts.CachingSHA2 {
+			plugin = accounts.Native
+		}
+	}
+	// A client that prefers another plugin than the greeting's leaves its first answer empty.
+	if claim.plugin == plugin && (plugin == accounts.CachingSHA2 || len(claim.answer) > 0) {
+		return claim.answer, nil
+	}
+	return c.switchPlugin(plugin)
+}
+
+func (c *connection) prove(password accounts.Password, answer []byte) (bool, error) {
+	store := c.listener.host.Accounts()
+	switch {
+	case password.IsEmpty():
+		return false, nil
+	case password.Plugin == accounts.Native:
+		return store.CheckScramble(password, c.nonce, answer), nil
+	case store.CheckScramble(password, c.nonce, answer):
+		c.end(append(c.begin(), moreData, fastAuthSuccess))
+		return true, nil
+	}
+	reply, err := c.exchange(append(c.begin(), moreData, performFullAuth))
+	if err == nil && !c.isSecure {
+		reply, err = c.decryptPassword(reply)
+	}
+	return err == nil && store.CheckText(password, string(bytes.TrimSuffix(reply, []byte{0}))), err
+}
+
+// passwordKey is what clients without TLS encrypt passwords for. It lasts as long as the process.
+var passwordKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
+
+// decryptPassword returns nothing, and no error, for what doesn't decrypt.
+func (c *connection) decryptPassword(reply []byte) ([]byte, error) {
+	key, err := passwordKey()
+	if err != nil {
+		return nil, err
+	}
+	if bytes.Equal(reply, []byte{requestKey}) {
+		public, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
+		if err != nil {
+			return nil, err
+		}
+		if reply, err = c.exchange(append(append(c.begin(), moreData), pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})...)); err != nil {
+			return nil, err
+		}
+	}
+	masked, _ := rsa.DecryptOAEP(sha1.New(), nil, key, reply, nil)
+	for i := range masked {
+		masked[i] ^= c.nonce[i%len(c.nonce)]
+	}
+	return masked, nil
 }

@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"net"
+	"net/netip"
 	"os"
 	"strings"
 	"time"
@@ -18,51 +21,81 @@ import (
 	"lakesql/server/internal/session"
 )
 
-const comStatistics = 0x09
+// The commands that the protocol library has no name for.
+const (
+	comStatistics = 0x09
+	comChangeUser = 0x11
+)
 
 // watchDelay spares short statements the goroutine that notices a dropped connection.
 const watchDelay = 10 * time.Millisecond
 
-// connection is the command phase of one client.
+// connection is one client.
 type connection struct {
 	packets
-	ctx             context.Context
-	hangUp          context.CancelFunc
-	session         *session.Session
+	listener *Listener
+	id       uint32
+	address  netip.AddrPort
+	ctx      context.Context
+	hangUp   context.CancelFunc
+
+	nonce    []byte
+	isSecure bool
+	// flags are the capabilities that both sides have.
+	flags           uint32
 	multiStatements bool
-	deprecateEOF    bool
+	// session is nil until the client has logged in.
+	session *session.Session
+
 	statements      map[uint32]*preparedStatement
 	lastStatementID uint32
 	stopWatching    func()
+	// isEnding ends the connection after the current reply.
+	isEnding bool
 }
 
-func newConnection(ctx context.Context, host *session.Host, greeted *mysql.Conn) *connection {
+func newConnection(listener *Listener, socket net.Conn) *connection {
+	address := socket.RemoteAddr().(*net.TCPAddr).AddrPort()
 	c := &connection{
-		packets:         packets{socket: greeted.Conn, reader: bufio.NewReaderSize(greeted.Conn, 16<<10)},
-		multiStatements: greeted.Capabilities&mysql.CapabilityClientMultiStatements != 0,
-		deprecateEOF:    greeted.Capabilities&mysql.CapabilityClientDeprecateEOF != 0,
-		statements:      map[uint32]*preparedStatement{},
+		packets:  packets{socket: socket, reader: bufio.NewReaderSize(socket, receiveBytes), writeTimeout: loginTimeout},
+		listener: listener, id: listener.host.NewSessionID(), address: netip.AddrPortFrom(address.Addr().Unmap(), address.Port()),
+		statements: map[uint32]*preparedStatement{},
 	}
-	c.ctx, c.hangUp = context.WithCancel(ctx)
-	c.session = host.NewSession(session.Client{
-		ID: greeted.ConnectionID, User: greeted.User, Address: greeted.RemoteAddr().String(), Remote: true,
-		FoundRows:  greeted.Capabilities&mysql.CapabilityClientFoundRows != 0,
-		OpenFile:   c.openClientFile,
-		Disconnect: func() { c.hangUp(); _ = c.socket.Close() },
-	})
+	c.ctx, c.hangUp = context.WithCancel(listener.closing)
+	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
 	return c
 }
 
-// serve answers commands until the client leaves.
-func (c *connection) serve() {
-	defer c.hangUp()
-	for c.broken == nil {
-		payload, err := c.read()
-		if errors.Is(err, errPacketTooLarge) {
+// run serves the client until it leaves. One that is surplus is only told so.
+func (c *connection) run(isSurplus bool) {
+	var err error
+	defer func() {
+		if err != nil {
+			slog.Debug("a connection was refused", "client", c.address, "error", err)
 			c.sendError(err)
 			c.flush()
 		}
-		if err != nil || len(payload) == 0 || payload[0] == mysql.ComQuit {
+		if c.session != nil {
+			c.session.Close()
+		}
+		c.hangUp()
+	}()
+	defer sqlerr.Catch(&err)
+	_ = c.socket.SetReadDeadline(time.Now().Add(loginTimeout)) // fails only on a closed socket
+	if isSurplus {
+		err = errTooManyConnections
+	} else if err = c.greet(); err == nil {
+		c.serve()
+	}
+}
+
+func (c *connection) serve() {
+	for c.flush(); c.broken == nil && !c.isEnding; c.flush() {
+		payload, err := c.nextCommand()
+		if errors.Is(err, errPacketTooLarge) {
+			c.sendError(err)
+			continue
+		} else if err != nil || len(payload) == 0 || payload[0] == mysql.ComQuit {
 			return
 		}
 		c.watch()
@@ -70,13 +103,29 @@ func (c *connection) serve() {
 			c.sendError(err)
 		}
 		c.stopWatching()
-		c.flush()
 	}
+}
+
+// nextCommand waits for wait_timeout at most, and while the listener drains only if there is something to commit.
+func (c *connection) nextCommand() ([]byte, error) {
+	var idleTimeout time.Duration
+	idleTimeout, c.writeTimeout = c.session.Timeouts()
+	_ = c.socket.SetReadDeadline(time.Now().Add(idleTimeout)) // fails only on a closed socket
+	if c.session.HasStagedWrites() {
+		return c.read(session.MaxPacketBytes)
+	}
+	stop := context.AfterFunc(c.listener.draining, c.hangUp)
+	payload, err := c.read(session.MaxPacketBytes)
+	if !stop() {
+		return nil, net.ErrClosed
+	}
+	return payload, err
 }
 
 // watch cancels the running statement if the client hangs up, until stopWatching.
 func (c *connection) watch() {
 	done := make(chan struct{})
+	_ = c.socket.SetReadDeadline(time.Time{})
 	timer := time.AfterFunc(watchDelay, func() {
 		defer close(done)
 		if _, err := c.reader.Peek(1); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -89,7 +138,6 @@ func (c *connection) watch() {
 			// A deadline can't be set only on a closed socket, whose reads end by themselves.
 			_ = c.socket.SetReadDeadline(time.Unix(1, 0))
 			<-done
-			_ = c.socket.SetReadDeadline(time.Time{})
 		}
 	}
 }
@@ -117,6 +165,8 @@ func (c *connection) answer(command byte, body []byte) (err error) {
 		clear(c.statements)
 		c.session.Reset()
 		return c.acknowledge(nil)
+	case comChangeUser:
+		return c.changeUser(&fields{rest: body})
 	case mysql.ComSetOption:
 		c.multiStatements = (&fields{rest: body}).number(2) == 0
 		c.sendEnd(false)
@@ -206,7 +256,7 @@ func (c *connection) sendOK(result *session.Result, more bool) {
 func (c *connection) sendEnd(more bool) {
 	out := append(c.begin(), mysql.EOFPacket)
 	first, second := c.session.WarningCount(), c.status(more)
-	if c.deprecateEOF {
+	if c.flags&mysql.CapabilityClientDeprecateEOF != 0 {
 		out, first, second = append(out, 0, 0), second, first
 	}
 	c.end(binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(out, first), second))
@@ -220,6 +270,9 @@ func (c *connection) sendError(err error) {
 
 // openClientFile asks the client for a file, for LOAD DATA LOCAL.
 func (c *connection) openClientFile(name string) (io.ReadCloser, error) {
+	if c.flags&mysql.CapabilityClientLocalFiles == 0 {
+		return nil, sqlerr.New(3948, "Loading local data is disabled in the client: start mysql with --local-infile, or see the driver's options")
+	}
 	c.stopWatching()
 	c.end(append(append(c.begin(), nullMark), name...))
 	c.flush()
@@ -235,7 +288,8 @@ type clientFile struct {
 
 func (f *clientFile) Read(buffer []byte) (int, error) {
 	for len(f.pending) == 0 && f.err == nil {
-		f.pending, f.err = f.connection.read()
+		_ = f.connection.socket.SetReadDeadline(time.Now().Add(f.connection.writeTimeout))
+		f.pending, f.err = f.connection.read(session.MaxPacketBytes)
 		switch {
 		case f.err != nil:
 			// A client that hangs up between packets has not sent a whole file.

@@ -2,11 +2,13 @@ package wire
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
 	"net"
 	"slices"
+	"time"
 
 	"lakesql/server/internal/session"
 )
@@ -16,10 +18,11 @@ const (
 	maxPayloadBytes = 1<<24 - 1
 	// sendBytes is how much gathers before a write: system calls then cost
 	// little, and the buffer still fits the second cache level.
-	sendBytes = 128 << 10
+	sendBytes    = 128 << 10
+	receiveBytes = 16 << 10
 )
 
-var errPacketTooLarge = &session.Error{Code: 1153, State: "08S01", Message: "Got a packet bigger than 'max_allowed_packet' bytes"}
+var errPacketTooLarge = &session.Error{Code: 1153, State: "08S01", Message: "Got a packet bigger than 'max_allowed_packet' bytes: a statement takes at most 64 MiB"}
 
 // packets frames payloads on a socket. The first failed write sticks.
 type packets struct {
@@ -28,30 +31,31 @@ type packets struct {
 	sequence uint8
 	out      []byte
 	broken   error
+	// writeTimeout keeps a client that doesn't read from holding a query's memory for good.
+	writeTimeout time.Duration
 }
 
-// read returns the next payload, joined if it came in parts.
-func (p *packets) read() ([]byte, error) {
-	var payload []byte
-	for {
+// read returns the next payload, joined if it came in parts. It passes over one that exceeds a limit.
+func (p *packets) read(limitBytes int) (payload []byte, refusal error) {
+	for length := maxPayloadBytes; length == maxPayloadBytes; {
 		var header [headerBytes]byte
-		if _, err := io.ReadFull(p.reader, header[:]); err != nil {
+		_, err := io.ReadFull(p.reader, header[:])
+		if err != nil {
 			return nil, err
 		}
-		length := int(binary.LittleEndian.Uint32(header[:]) & maxPayloadBytes)
-		p.sequence = header[3] + 1
-		start := len(payload)
-		if start+length > session.MaxPacketBytes {
-			return nil, errPacketTooLarge
+		length, p.sequence = int(binary.LittleEndian.Uint32(header[:])&maxPayloadBytes), header[3]+1
+		if start := len(payload); refusal != nil || start+length > limitBytes {
+			payload, refusal = nil, errPacketTooLarge
+			_, err = p.reader.Discard(length)
+		} else {
+			payload = slices.Grow(payload, length)[:start+length]
+			_, err = io.ReadFull(p.reader, payload[start:])
 		}
-		payload = slices.Grow(payload, length)[:start+length]
-		if _, err := io.ReadFull(p.reader, payload[start:]); err != nil {
+		if err != nil {
 			return nil, err
-		}
-		if length < maxPayloadBytes {
-			return payload, nil
 		}
 	}
+	return payload, refusal
 }
 
 // begin returns the send buffer with room for a header. Append a payload, and pass it to end.
@@ -85,6 +89,7 @@ func (p *packets) header(length int) uint32 {
 
 func (p *packets) flush() {
 	if p.broken == nil && len(p.out) > 0 {
+		_ = p.socket.SetWriteDeadline(time.Now().Add(p.writeTimeout)) // fails only as the write will
 		_, p.broken = p.socket.Write(p.out)
 	}
 	p.out = p.out[:0]
@@ -145,4 +150,11 @@ func (f *fields) text() []byte {
 		length = f.number(8)
 	}
 	return f.bytes(length)
+}
+
+// terminated reads a string that ends with a zero byte, or with the payload.
+func (f *fields) terminated() string {
+	text, rest, _ := bytes.Cut(f.rest, []byte{0})
+	f.rest = rest
+	return string(text)
 }

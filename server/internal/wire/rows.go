@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/dolthub/go-mysql-server/sql/encodings"
+	"github.com/dolthub/vitess/go/mysql"
 
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
@@ -120,7 +121,7 @@ func (c *connection) sendColumns(columns []planner.Column) {
 	for _, column := range columns {
 		c.end(appendColumn(c.begin(), column, charset))
 	}
-	if len(columns) > 0 && !c.deprecateEOF {
+	if len(columns) > 0 && c.flags&mysql.CapabilityClientDeprecateEOF == 0 {
 		c.sendEnd(false)
 	}
 }
@@ -135,7 +136,6 @@ func (c *connection) sendResult(result *session.Result, format rowFormat, more b
 		c.sendOK(result, more)
 		return nil
 	}
-	// Most errors come before the first row, where every client expects them.
 	batch, err := result.Next()
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
-// Package delimited reads the text files of LOAD DATA by MySQL's rules, which
-// differ from CSV's: separators are strings, and a backslash escapes.
-package delimited
+// Package infile reads the files of LOAD DATA by MySQL's rules, exactly as the
+// statement states them: separators are strings, a backslash escapes, and nothing
+// is detected, trimmed or skipped. Files as people save them are for package ingest.
+package infile
 
 import (
 	"bufio"

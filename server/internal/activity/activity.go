@@ -1,0 +1,162 @@
+// Package activity knows what each session is doing, and what the last statements were.
+//
+// It hands out a statement's text only cut to a bounded length, and without secrets.
+package activity
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/dialect"
+)
+
+const (
+	// loggedStatements and maxTextBytes bound the log to about 40 MiB, and to far less in practice.
+	loggedStatements = 10_000
+	maxTextBytes     = 4096
+)
+
+// Process is a session at one moment.
+type Process struct {
+	ID       uint32
+	Account  accounts.Name
+	Address  string
+	Database string
+	// Text and State are empty between statements.
+	Text, State string
+	IsRunning   bool
+	Since       time.Time
+}
+
+// Entry is a statement that has ended.
+type Entry struct {
+	Process
+	Number          uint64
+	Elapsed, Queued time.Duration
+	// Rows are those returned or changed.
+	Rows, BytesRead, BytesWritten, Requests int64
+	// ErrorCode is 0 for a statement that succeeded.
+	ErrorCode int
+	Error     string
+}
+
+// Registry holds the sessions and the log. It is safe for concurrent use.
+type Registry struct {
+	mu       sync.Mutex
+	sessions map[uint32]*Session
+	log      []Entry
+	ended    uint64
+}
+
+// Session is one session's record.
+type Session struct {
+	registry   *Registry
+	process    Process
+	cancel     context.CancelCauseFunc
+	disconnect func()
+}
+
+// Add lists a session until its Remove. disconnect may be nil.
+func (r *Registry) Add(process Process, disconnect func()) *Session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	process.Since = time.Now()
+	session := &Session{registry: r, process: process, disconnect: disconnect}
+	if r.sessions == nil {
+		r.sessions = map[uint32]*Session{}
+	}
+	r.sessions[process.ID] = session
+	return session
+}
+
+// Remove takes the session off the list.
+func (s *Session) Remove() {
+	s.registry.mu.Lock()
+	defer s.registry.mu.Unlock()
+	delete(s.registry.sessions, s.process.ID)
+}
+
+// Begin notes a statement, which Kill stops through cancel.
+func (s *Session) Begin(text string, cancel context.CancelCauseFunc) {
+	text = clip(text)
+	s.registry.mu.Lock()
+	defer s.registry.mu.Unlock()
+	s.process.Text, s.process.State, s.process.IsRunning, s.process.Since, s.cancel = text, "executing", true, time.Now(), cancel
+}
+
+// clip copies, since the text may be a slice of a long script.
+func clip(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxTextBytes)], "?"))
+}
+
+// SetState says what the running statement is at.
+func (s *Session) SetState(state string) {
+	s.registry.mu.Lock()
+	defer s.registry.mu.Unlock()
+	s.process.State = state
+}
+
+// End notes the end of the statement, and the current database. It logs the outcome of one that has a text.
+func (s *Session) End(database string, outcome Entry) {
+	r := s.registry
+	outcome.Error = clip(outcome.Error)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s.process.Text != "" {
+		outcome.Process, outcome.Number, outcome.Elapsed = s.process, r.ended+1, time.Since(s.process.Since)
+		if len(r.log) < loggedStatements {
+			r.log = append(r.log, outcome)
+		} else {
+			r.log[r.ended%loggedStatements] = outcome
+		}
+		r.ended++
+	}
+	s.process.Database, s.process.Text, s.process.State, s.process.IsRunning, s.process.Since, s.cancel = database, "", "", false, time.Now(), nil
+}
+
+// Processes returns the sessions, by id.
+func (r *Registry) Processes() (processes []Process) {
+	r.mu.Lock()
+	for _, session := range r.sessions {
+		processes = append(processes, session.process)
+	}
+	r.mu.Unlock()
+	for i := range processes {
+		processes[i].Text = dialect.WithoutSecrets(processes[i].Text)
+	}
+	slices.SortFunc(processes, func(a, b Process) int { return cmp.Compare(a.ID, b.ID) })
+	return processes
+}
+
+// Log returns the last statements, in the order in which they ended.
+func (r *Registry) Log() []Entry {
+	r.mu.Lock()
+	oldest := int(r.ended % uint64(max(len(r.log), 1)))
+	log := slices.Concat(r.log[oldest:], r.log[:oldest])
+	r.mu.Unlock()
+	for i := range log {
+		log[i].Text = dialect.WithoutSecrets(log[i].Text)
+	}
+	return log
+}
+
+// Kill stops a session's statement, and with disconnect its connection. It does neither unless there is such a session.
+func (r *Registry) Kill(id uint32, disconnect bool) {
+	r.mu.Lock()
+	var killed Session
+	if session := r.sessions[id]; session != nil {
+		killed = *session
+	}
+	r.mu.Unlock()
+	if killed.cancel != nil {
+		killed.cancel(context.Canceled)
+	}
+	if disconnect && killed.disconnect != nil {
+		killed.disconnect()
+	}
+}

@@ -1,0 +1,169 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
+
+	"lakesql/catalog"
+	"lakesql/govern"
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/dialect"
+)
+
+// call runs a maintenance procedure.
+func (st *statement) call(parsed *dialect.Call) (*Result, error) {
+	call, err := st.bindCall(parsed)
+	if err != nil {
+		return nil, err
+	}
+	table, err := st.tableOfCall(call)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := st.timeZone()
+	if err == nil && !call.IsReadOnly() {
+		err = st.admit(nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rows, err := st.host.governor.Run(st.ctx, call, govern.Session{
+		Table: table, TimeZone: zone, Progress: st.showProgress,
+		Filter:        func(condition string) (lake.Predicate, bool, error) { return st.filterOf(table, condition) },
+		CheckLocation: func(url string) error { return st.checkLocationOfCall(table, url) },
+		Warn:          func(code sqlerr.Code, message string) { st.warn(code, message) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	st.transaction.defined = st.transaction.defined || !call.IsReadOnly() && st.stagesWrites()
+	for _, row := range rows {
+		toWallTime(row, zone)
+	}
+	return resultOf(resultColumns(call.Columns()), rows), nil
+}
+
+var argumentForms = map[string]govern.Form{"array": govern.Array, "map": govern.Map}
+
+func (st *statement) bindCall(parsed *dialect.Call) (*govern.Call, error) {
+	arguments := make([]govern.Argument, len(parsed.Arguments))
+	for i, written := range parsed.Arguments {
+		arguments[i] = govern.Argument{Name: written.Name, Form: argumentForms[written.Constructor]}
+		if len(written.Values) == 0 {
+			continue
+		}
+		var err error
+		if arguments[i].Values, err = st.onlyRow(selectOf(written.Values...), nil); err != nil {
+			return nil, err
+		}
+	}
+	return govern.Bind(parsed.Procedure, arguments)
+}
+
+// tableOfCall returns a call's table, if the user may run the call on it now.
+func (st *statement) tableOfCall(call *govern.Call) (catalog.Name, error) {
+	written, err := dialect.ParseTableName(call.Table())
+	if err != nil {
+		return catalog.Name{}, sqlerr.New(sqlerr.WrongArguments, "%s takes a table's name such as 'db.t', with backquotes around unusual parts, and not %q", call.Name(), call.Table())
+	}
+	if in := call.Catalog(); in != "" && in != defaultCatalog && !strings.HasPrefix(databaseName(written.Database), in+"__") && written.Database != "" {
+		written.Database = in + "." + written.Database
+	}
+	if call.IsReadOnly() {
+		return st.qualifyFor(accounts.Select, written)
+	}
+	// Procedures drop snapshots and partitions, and add files, so they take all that changing rows does.
+	needed := accounts.Select | accounts.Insert | accounts.Delete | accounts.Alter
+	if call.CreatesTable() {
+		needed = accounts.Create
+	}
+	name, err := st.qualifyFor(needed, written)
+	return name, cmp.Or(err, st.checkDefinable())
+}
+
+// checkLocationOfCall asks for FILE unless url lies in one of the table's own folders.
+func (st *statement) checkLocationOfCall(name catalog.Name, url string) error {
+	if table, err := st.table(name); err == nil && !slices.Contains(strings.Split(url, "/"), "..") {
+		definition, _ := table.Definition() // without one, the table has no folders
+		for _, own := range locationsOf(definition.Location, definition.Properties) {
+			if strings.HasPrefix(url+"/", strings.TrimSuffix(own, "/")+"/") {
+				return st.checkLocations(url)
+			}
+		}
+	}
+	return st.checkNamedLocations(url)
+}
+
+func (st *statement) filterOf(table catalog.Name, condition string) (lake.Predicate, bool, error) {
+	parsed, err := dialect.ParseExpression(condition, st.Mode())
+	if err != nil {
+		return nil, false, err
+	}
+	query := selectAll(dialect.TableName(table).AST())
+	query.SelectExprs, query.Where = selectOf(integer(1)).SelectExprs, ast.NewWhere(ast.WhereStr, parsed)
+	planned, err := st.plan(query, nil)
+	if err != nil {
+		return nil, false, err
+	}
+	predicate, exact := planned.ScanFilter()
+	return predicate, exact, nil
+}
+
+func (st *statement) showProgress(progress govern.Progress) {
+	state := progress.Stage
+	if progress.Total > 0 {
+		state = fmt.Sprintf("%s: %d%%", state, min(100, 100*progress.Done/progress.Total))
+	}
+	st.activity.SetState(state)
+	if st.onProgress != nil {
+		st.onProgress(progress)
+	}
+}
+
+// OnProgress has procedures report to show, from any goroutine. Nil ends that.
+func (s *Session) OnProgress(show func(govern.Progress)) { s.onProgress = show }
+
+func (s *Session) timeZone() (*time.Location, error) {
+	name, _ := s.variable("time_zone").(string)
+	if strings.EqualFold(name, "SYSTEM") {
+		return time.Local, nil
+	}
+	var hours, minutes int
+	if _, err := fmt.Sscanf(name, "%d:%d", &hours, &minutes); err == nil {
+		if strings.HasPrefix(name, "-") {
+			minutes = -minutes
+		}
+		return time.FixedZone(name, hours*3600+minutes*60), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, sqlerr.New(1298, "Unknown or incorrect time zone: '%s'", name)
+	}
+	return zone, nil
+}
+
+// toWallTime shifts a row's instants from UTC to a zone, as a query's results are.
+func toWallTime(row []types.Value, zone *time.Location) {
+	for i, value := range row {
+		if value.Type.Kind == types.Timestamp && !value.Null {
+			_, offset := time.UnixMicro(value.N.Int64()).In(zone).Zone()
+			row[i].N = types.Wide(value.N.Int64() + int64(offset)*types.MicrosPerSecond)
+		}
+	}
+}
+
+func resultColumns(columns []lake.Column) (described []planner.Column) {
+	for _, column := range columns {
+		described = append(described, planner.Column{Name: column.Name, Type: column.Type, Nullable: !column.Required})
+	}
+	return described
+}

@@ -1,0 +1,122 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"lakesql/catalog"
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/activity"
+	"lakesql/server/internal/builtin"
+	"lakesql/server/internal/dialect"
+)
+
+// inventory answers listings' questions, with only what the user may see.
+type inventory struct{ *statement }
+
+func (i inventory) Databases(ctx context.Context) ([]string, error) {
+	return i.databaseList.get(struct{}{}, func() ([]string, error) {
+		names, err := i.host.options.Catalog.Databases(ctx)
+		names = append(slices.DeleteFunc(names, func(name string) bool {
+			return isReservedDatabase(name) || !i.rights.Sees(accounts.Object{Database: name}) && !i.rights.Has(accounts.ShowDatabases)
+		}), systemDatabase)
+		slices.Sort(names)
+		return names, err
+	})
+}
+
+func (i inventory) FindDatabase(ctx context.Context, name string) (string, error) {
+	if strings.EqualFold(name, systemDatabase) {
+		return systemDatabase, nil
+	}
+	stored, err := i.visibleDatabase(ctx, name)
+	if sqlerr.CodeOf(err) == unknownDatabase {
+		return "", nil
+	}
+	return stored, err
+}
+
+func (i inventory) Objects(ctx context.Context, database string) ([]builtin.Object, error) {
+	if database == systemDatabase {
+		return []builtin.Object{{Name: queriesTable.Table, IsView: true, Definer: accounts.Root}}, nil
+	}
+	all, err := i.objectsOf(ctx, database)
+	if i.rights.Has(accounts.Select | accounts.ShowView) {
+		return all, err
+	}
+	var seen []builtin.Object
+	for _, object := range all {
+		on := accounts.Object{Database: database, Table: object.Name}
+		if i.rights.On(on)&accounts.ShowView == 0 {
+			object.Query = ""
+		}
+		if i.rights.Sees(on) {
+			seen = append(seen, object)
+		}
+	}
+	return seen, err
+}
+
+// objectsOf returns all tables and views of a database.
+func (st *statement) objectsOf(ctx context.Context, database string) ([]builtin.Object, error) {
+	return st.objects.get(database, func() (objects []builtin.Object, err error) {
+		tables, tablesErr := st.host.options.Catalog.Tables(ctx, database)
+		for _, table := range tables {
+			objects = append(objects, builtin.Object{Name: table})
+		}
+		views, viewsErr := st.viewsOf(database)
+		for _, view := range views {
+			object := builtin.Object{Name: view.Name, IsView: true, Query: view.Query}
+			if create, _, err := parseView(database, &view); err == nil {
+				object.Definer, object.AsInvoker = create.Definer, create.AsInvoker
+			}
+			objects = append(objects, object)
+		}
+		return objects, cmp.Or(tablesErr, viewsErr)
+	})
+}
+
+func (i inventory) Describe(_ context.Context, database, table string) (builtin.Description, error) {
+	return i.descriptions.get(catalog.Name{Database: database, Table: table}, func() (builtin.Description, error) {
+		written := dialect.TableName{Database: database, Table: table}
+		if isReservedDatabase(database) {
+			return i.describeQuery(written)
+		}
+		name, part, err := i.locate(written)
+		if err == nil {
+			err = i.needSight(name)
+		}
+		if err != nil {
+			return builtin.Description{}, err
+		}
+		if view, err := i.view(name); view != nil || part != "" || err != nil {
+			return i.describeQuery(written)
+		}
+		// Not i.table, which would hold every table of a listing until its end.
+		loaded, err := i.loadTable(name)
+		if err != nil {
+			return builtin.Description{}, err
+		}
+		definition, err := loaded.Definition()
+		return builtin.Description{Columns: definition.Columns, Comment: definition.Comment}, err
+	})
+}
+
+func (i inventory) describeQuery(name dialect.TableName) (description builtin.Description, err error) {
+	query, err := i.plan(selectAll(name.AST()), nil)
+	if err != nil {
+		return description, err
+	}
+	for _, column := range query.Columns() {
+		description.Columns = append(description.Columns, catalog.Column{Column: lake.Column{Name: column.Name, Type: column.Type, Required: !column.Nullable}})
+	}
+	return description, nil
+}
+
+func (i inventory) Processes() []activity.Process {
+	return slices.DeleteFunc(i.host.activity.Processes(), func(process activity.Process) bool { return !i.isShown(process) })
+}

@@ -1,0 +1,109 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"lakesql/catalog"
+	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/dialect"
+)
+
+// loadRights reads the user's rights, which then hold for the whole statement.
+func (st *statement) loadRights() error {
+	if st.client.Account == accounts.Root {
+		st.rights = accounts.AllRights
+		return nil
+	}
+	directory, err := st.host.accounts.Recent(st.ctx)
+	if err == nil {
+		st.rights = directory.Rights(st.client.Account, st.roles)
+	}
+	return err
+}
+
+// need refuses unless the user has all of some privileges on a table, or with an empty Table on a database.
+func (st *statement) need(needed accounts.Privileges, on catalog.Name) error {
+	return st.check(st.rights, needed, on)
+}
+
+func (st *statement) check(rights accounts.Rights, needed accounts.Privileges, on catalog.Name) error {
+	missing := needed &^ rights.On(accounts.Object(on))
+	switch user := st.client.Account; {
+	case missing == 0:
+		return nil
+	case on.Database == "":
+		return sqlerr.New(privilegeNeeded, "Access denied; you need the %s privilege for this operation", missing)
+	case on.Table == "":
+		return sqlerr.New(accessDenied, "Access denied for user '%s'@'%s' to database '%s'", user.User, user.Host, on.Database)
+	default:
+		return sqlerr.New(tableAccessDenied, "%s command denied to user '%s'@'%s' for table '%s'", missing, user.User, user.Host, on)
+	}
+}
+
+func (st *statement) needOnServer(needed accounts.Privileges) error {
+	return st.need(needed, catalog.Name{})
+}
+
+// needSight refuses unless the user has some privilege on a table, or on or in a database.
+func (st *statement) needSight(name catalog.Name) error {
+	if st.rights.Sees(accounts.Object(name)) {
+		return nil
+	}
+	return st.need(accounts.Select, name)
+}
+
+// qualifyFor is qualify for a table on which the statement needs privileges.
+func (st *statement) qualifyFor(needed accounts.Privileges, written dialect.TableName) (catalog.Name, error) {
+	name, err := st.qualify(written)
+	if err != nil {
+		return name, err
+	}
+	return name, st.need(needed, name)
+}
+
+// isLocationProperty reports whether a table property says where files go, as write.data.path does.
+func isLocationProperty(key string) bool {
+	return strings.HasSuffix(key, "path") || strings.HasSuffix(key, "location")
+}
+
+func locationsOf(location string, properties map[string]string) (locations []string) {
+	for key, value := range properties {
+		if isLocationProperty(key) {
+			locations = append(locations, value)
+		}
+	}
+	return slices.DeleteFunc(append(locations, location), func(url string) bool { return url == "" })
+}
+
+// checkLocations keeps a remote client from having files written where it may not read.
+func (st *statement) checkLocations(locations ...string) (err error) {
+	for _, url := range locations {
+		if st.client.Remote {
+			err = cmp.Or(err, st.host.options.Policy.CheckLocation(url))
+		}
+	}
+	return err
+}
+
+// checkNamedLocations is checkLocations for those that the statement itself names, which takes FILE.
+func (st *statement) checkNamedLocations(locations ...string) error {
+	if len(locations) == 0 {
+		return nil
+	}
+	return cmp.Or(st.needOnServer(accounts.File), st.checkLocations(locations...))
+}
+
+// withRightsOf returns the resolver for the names in a view, to which its definer lends rights.
+func (r resolver) withRightsOf(definer accounts.Name) (resolver, error) {
+	if r.statement.rights.Has(accounts.Select | accounts.File) {
+		return r.resolver(), nil
+	}
+	directory, err := r.host.accounts.Recent(r.ctx)
+	if err != nil {
+		return r, err
+	}
+	return resolver{r.statement, slices.Concat(r.statement.rights, directory.Rights(definer, nil))}, nil
+}
