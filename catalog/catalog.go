@@ -65,7 +65,7 @@ func open(ctx context.Context, io fileio.IO, config Config) (*Catalog, error) {
 		return nil, err
 	}
 	if c.views, _ = store.(*sqlstore.Store); c.views == nil {
-		if c.views, err = (Attachment{URI: embeddedURI}).openSQL(ctx, io); err != nil {
+		if c.views, err = sqlstore.Open(ctx, metastore.Options{URI: embeddedURI, IO: io}); err != nil {
 			return nil, errors.Join(err, store.Close())
 		}
 	}

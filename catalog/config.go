@@ -8,8 +8,9 @@ import (
 	"regexp"
 	"strings"
 
-	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/metastore/bridge"
+	"lakesql/catalog/internal/metastore/reststore"
 	"lakesql/catalog/internal/metastore/sqlstore"
 	"lakesql/storage"
 )
@@ -38,13 +39,8 @@ type Attachment struct {
 	Properties map[string]string `yaml:"properties"`
 }
 
-const (
-	// embeddedName is the catalog_name that other engines must use.
-	embeddedName = "lakesql"
-	// levelSeparator stands for the dots of a namespace, which BI tools would
-	// take as the end of a database's name.
-	levelSeparator = "__"
-)
+// levelSeparator stands for the dots of a namespace, which BI tools would take as the end of a database's name.
+const levelSeparator = "__"
 
 var attachmentName = regexp.MustCompile(`^[A-Za-z0-9]+(_[A-Za-z0-9]+)*$`)
 
@@ -79,30 +75,34 @@ func (c Config) embeddedURI() (string, error) {
 	return "sqlite:" + filepath.Join(folder, "catalog.db"), nil
 }
 
-type connector func(ctx context.Context, io fileio.IO) (metastore.Store, error)
+type connector func(ctx context.Context, options metastore.Options) (metastore.Store, error)
 
 // backEnd checks the URI without connecting.
 func (a Attachment) backEnd() (connector, error) {
 	switch scheme, _, _ := strings.Cut(a.URI, ":"); scheme {
 	case "sqlite", "postgres", "postgresql":
-		return func(ctx context.Context, io fileio.IO) (metastore.Store, error) { return a.openSQL(ctx, io) }, nil
+		return placingTables(sqlstore.Open), nil
+	case "http", "https":
+		// Its warehouse may be a name that only the catalog knows.
+		return func(ctx context.Context, options metastore.Options) (metastore.Store, error) {
+			return reststore.Open(ctx, options)
+		}, nil
+	case "glue":
+		return placingTables(bridge.OpenGlue), nil
+	case "thrift":
+		return placingTables(bridge.OpenHive), nil
 	}
 	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue: or thrift://")
 }
 
-func (a Attachment) openSQL(ctx context.Context, io fileio.IO) (*sqlstore.Store, error) {
-	name := embeddedName
-	for key, value := range a.Properties {
-		if key != "catalog-name" {
-			return nil, fmt.Errorf("a SQL catalog has no property %q; its only one is catalog-name", key)
+// placingTables connects to a back end for which lakesql chooses folders in the warehouse.
+func placingTables[S metastore.Store](open func(context.Context, metastore.Options) (S, error)) connector {
+	return func(ctx context.Context, options metastore.Options) (_ metastore.Store, err error) {
+		if options.Warehouse, err = absoluteLocation(options.Warehouse); err != nil {
+			return nil, err
 		}
-		name = value
+		return open(ctx, options)
 	}
-	warehouse, err := absoluteLocation(a.Warehouse)
-	if err != nil {
-		return nil, err
-	}
-	return sqlstore.Open(ctx, sqlstore.Options{URI: a.URI, Name: name, Warehouse: warehouse, IO: io})
 }
 
 // absoluteLocation spells a folder so that every engine finds it, wherever it runs.

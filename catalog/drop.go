@@ -7,12 +7,16 @@ import (
 	"log/slog"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"lakesql/catalog/internal/alter"
 	"lakesql/catalog/internal/commit"
 	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/catalog/internal/metastore/sqlstore"
 )
+
+const concurrentLoads = 16
 
 // Purge says whether dropping a table deletes its files. Files outside the
 // table's folders, and those that another table in the same folder needs, always stay.
@@ -55,7 +59,11 @@ func (t *Table) drop(ctx context.Context, purge Purge) error {
 		return t.store.Drop(ctx, t.stored, t.version)
 	}
 	if purger, ok := t.store.(metastore.Purger); ok {
-		return purger.DropAndPurge(ctx, t.stored, t.version)
+		err := purger.DropAndPurge(ctx, t.stored)
+		if err != nil && purge == PurgeOwn && !errors.Is(err, ErrNoTable) && !errors.Is(err, metastore.ErrUncertain) {
+			return t.store.Drop(ctx, t.stored, t.version) // some catalogs forbid purging
+		}
+		return err
 	}
 	if err := t.store.Drop(ctx, t.stored, t.version); err != nil {
 		return err
@@ -111,15 +119,11 @@ func (t *Table) filesToPurge(ctx context.Context) (urls []string, err error) {
 	return urls, nil
 }
 
-// Neighbours returns the folders of other tables that equal, hold or lie in one
-// of a table's folders, or in one of extra. It loads every table of every catalog.
-func (c *Catalog) Neighbours(ctx context.Context, table *Table, extra ...string) (folders []string, err error) {
-	own := append(table.Folders(), extra...)
-	neighbours, err := c.neighbours(ctx, table, own, false)
-	for _, neighbour := range neighbours {
-		folders = append(folders, slices.DeleteFunc(neighbour.Folders(), func(folder string) bool { return !overlaps(folder, own) })...)
-	}
-	return folders, err
+// Neighbours returns the other tables that have a folder that equals, holds or lies
+// in one of a table's folders, or in one of extra. It loads every table of every
+// catalog, and fails if it can't.
+func (c *Catalog) Neighbours(ctx context.Context, table *Table, extra ...string) ([]*Table, error) {
+	return c.neighbours(ctx, table, append(table.Folders(), extra...), false)
 }
 
 func overlaps(folder string, others []string) bool {
@@ -133,24 +137,24 @@ func (c *Catalog) neighbours(ctx context.Context, table *Table, folders []string
 		if isQuick && source != c.sourceOf(table.name.Database) {
 			continue
 		}
-		versions, err := source.versions(ctx, table, func(metadataFile string) bool {
+		others, err := c.tablesOf(ctx, source, table, func(metadataFile string) bool {
 			return !isQuick || overlaps(fileio.Parent(fileio.Parent(metadataFile)), folders)
 		})
 		if err != nil {
 			return nil, fmt.Errorf("looking for tables that share its folder: %w", err)
 		}
-		for _, version := range versions {
-			if slices.ContainsFunc(version.Metadata.Folders(), func(folder string) bool { return overlaps(folder, folders) }) {
-				found = append(found, table.at(version))
+		for _, other := range others {
+			if slices.ContainsFunc(other.Folders(), func(folder string) bool { return overlaps(folder, folders) }) {
+				found = append(found, other)
 			}
 		}
 	}
 	return found, nil
 }
 
-// versions loads the source's tables but for one. Where it knows their metadata files beforehand, it asks isWanted.
-func (s *source) versions(ctx context.Context, except *Table, isWanted func(metadataFile string) bool) (versions []metastore.Version, err error) {
-	store, err := s.connect(ctx)
+// tablesOf loads a source's tables but for one. Where it knows their metadata files beforehand, it asks isWanted.
+func (c *Catalog) tablesOf(ctx context.Context, source *source, except *Table, isWanted func(metadataFile string) bool) ([]*Table, error) {
+	store, err := source.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -161,18 +165,25 @@ func (s *source) versions(ctx context.Context, except *Table, isWanted func(meta
 		names, err = metastore.AllTables(ctx, store)
 	}
 	if err != nil {
-		return nil, s.describe(err)
+		return nil, source.describe(err)
 	}
-	for _, name := range names {
+	tables := make([]*Table, len(names))
+	loaders, ctx := errgroup.WithContext(ctx)
+	loaders.SetLimit(concurrentLoads)
+	for i, name := range names {
 		if store == except.store && name.String() == except.stored.String() {
 			continue
 		}
-		switch version, err := store.Load(ctx, name); {
-		case err == nil:
-			versions = append(versions, version)
-		case !errors.Is(err, ErrNoTable):
-			return nil, about("table", name, err)
-		}
+		loaders.Go(func() error {
+			version, err := store.Load(ctx, name)
+			if err == nil {
+				tables[i] = c.newTable(database{source.databaseName(name.Namespace), name.Namespace, store}, name.Table, version)
+			} else if !errors.Is(err, ErrNoTable) {
+				return about("table", name, err)
+			}
+			return nil
+		})
 	}
-	return versions, nil
+	err = loaders.Wait()
+	return slices.DeleteFunc(tables, func(t *Table) bool { return t == nil }), err
 }

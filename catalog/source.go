@@ -37,6 +37,10 @@ func (s *source) prefix() string {
 	return s.Name + levelSeparator
 }
 
+func (s *source) databaseName(namespace []string) string {
+	return s.prefix() + strings.Join(namespace, levelSeparator)
+}
+
 func (s *source) describe(err error) error {
 	if s.Name == "" {
 		return err
@@ -52,7 +56,7 @@ func (s *source) connect(ctx context.Context) (metastore.Store, error) {
 		if err != nil {
 			return nil, s.describe(err)
 		}
-		store, err := open(ctx, s.io)
+		store, err := open(ctx, metastore.Options{URI: s.URI, Warehouse: s.Warehouse, Properties: s.Properties, IO: s.io})
 		if err != nil {
 			return nil, s.describe(err)
 		}
@@ -89,7 +93,7 @@ func (s *source) databases(ctx context.Context, fresh bool) (map[string][]string
 	listing = make(map[string][]string, len(namespaces))
 	for _, namespace := range namespaces {
 		// Where a.b and a__b both exist, the one that is really spelled so wins.
-		name := s.prefix() + strings.Join(namespace, levelSeparator)
+		name := s.databaseName(namespace)
 		if other, taken := listing[name]; !taken || len(namespace) < len(other) {
 			listing[name] = namespace
 		}

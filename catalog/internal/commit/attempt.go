@@ -12,7 +12,8 @@ import (
 type attempt struct {
 	*draft
 	// file is the metadata file that it would make current. A REST catalog names its own.
-	file string
+	file  string
+	cause error
 }
 
 func hasVersion(v metastore.Version, file string) bool {

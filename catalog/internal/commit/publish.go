@@ -18,6 +18,8 @@ const (
 	maxPause   = 500 * time.Millisecond
 	// defaultPatience bounds the retries of a commit, and the search for its outcome.
 	defaultPatience = time.Minute
+	// maxUnconfirmed bounds how often a catalog that takes nothing is asked.
+	maxUnconfirmed = 10
 	// maxDraftAge bounds how much earlier than its commit a snapshot may be dated.
 	maxDraftAge = time.Second
 )
@@ -135,7 +137,7 @@ func (p *publisher) try(ctx context.Context) error {
 		if result.File != "" {
 			p.owned[result.File] = true
 		}
-		p.unconfirmed = append(p.unconfirmed, attempt{p.staged, result.File})
+		p.unconfirmed = append(p.unconfirmed, attempt{p.staged, result.File, err})
 		return errAgain{err}
 	case errors.Is(err, metastore.ErrStale) || len(p.unconfirmed) > 0:
 		return errAgain{err}
@@ -153,7 +155,9 @@ func (p *publisher) settle(current metastore.Version) (landed bool, err error) {
 		}
 	}
 	p.unconfirmed = slices.DeleteFunc(p.unconfirmed, func(a attempt) bool { return a.isOvertakenIn(current) })
-	if slices.ContainsFunc(p.unconfirmed, func(a attempt) bool { return !a.isPendingIn(current) }) {
+	if len(p.unconfirmed) >= maxUnconfirmed {
+		return false, p.unconfirmed[0].cause
+	} else if slices.ContainsFunc(p.unconfirmed, func(a attempt) bool { return !a.isPendingIn(current) }) {
 		return false, errors.New("the catalog didn't confirm it, and the table's history no longer tells")
 	}
 	return false, nil

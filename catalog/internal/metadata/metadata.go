@@ -301,7 +301,11 @@ func (t *Table) SetSortOrder(fields []SortField) {
 // Folders returns those that the table writes to, without any that lies in another.
 func (t *Table) Folders() []string {
 	folders := []string{strings.TrimRight(t.Location, "/")}
-	for _, folder := range []string{t.Folder("data"), t.Folder("metadata")} {
+	others := []string{t.Folder("data"), t.Folder("metadata")}
+	if cold := t.Properties["lifecycle.cold-location"]; cold != "" && t.UUID != "" {
+		others = append(others, strings.TrimRight(cold, "/")+"/"+t.UUID)
+	}
+	for _, folder := range others {
 		if !slices.ContainsFunc(folders, func(other string) bool { return fileio.IsInside(folder+"/file", other) }) {
 			folders = append(folders, folder)
 		}

@@ -6,8 +6,12 @@
 package metastore
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -46,6 +50,24 @@ type Version struct {
 	Metadata *metadata.Table
 }
 
+// Options say where a catalog is.
+type Options struct {
+	URI, Warehouse string
+	// Properties are the back end's own.
+	Properties map[string]string
+	IO         fileio.IO
+}
+
+// CheckProperties refuses those that a back end would ignore.
+func CheckProperties(properties map[string]string, known []string) error {
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		if !slices.Contains(known, key) {
+			return fmt.Errorf("the catalog property %q is unknown; this kind of catalog takes %s", key, cmp.Or(strings.Join(known, ", "), "none"))
+		}
+	}
+	return nil
+}
+
 // Store is a catalog back end. It is safe for concurrent use.
 type Store interface {
 	// Namespaces returns those of every depth.
@@ -72,7 +94,7 @@ type Store interface {
 
 // Purger is a Store that removes a dropped table's files by itself.
 type Purger interface {
-	DropAndPurge(ctx context.Context, name Name, current Version) error
+	DropAndPurge(ctx context.Context, name Name) error
 }
 
 // AllTables returns the tables of all namespaces.

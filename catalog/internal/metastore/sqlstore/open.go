@@ -8,6 +8,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -18,57 +19,48 @@ import (
 	"strings"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite" // the "sqlite" driver
 
-	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metastore"
 )
 
 const (
 	// layoutVersion counts the incompatible changes to lakesql's own tables.
-	layoutVersion = 1
-	// cachedTables bounds the parsed metadata that is kept, one version a table.
-	cachedTables   = 256
+	layoutVersion  = 1
 	maxConnections = 8
 )
 
 // InMemory is the URI of a catalog that ends with its process.
 const InMemory = "sqlite::memory:"
 
-// Options say where a catalog is.
-type Options struct {
-	// URI is sqlite:PATH, postgres://... or InMemory.
-	URI string
-	// Name picks one of the catalogs that a database can hold.
-	Name      string
-	Warehouse string
-	IO        fileio.IO
-}
+// defaultName is the catalog_name that other engines must use, unless the property catalog-name gives another.
+const defaultName = "lakesql"
 
 // Store implements metastore.Store, and keeps views.
 type Store struct {
-	Options
-	db *sql.DB
+	metastore.Options
+	// Name picks one of the catalogs that a database can hold.
+	Name string
+	db   *sql.DB
 	// isTable is the condition that leaves out other engines' views. The first
 	// JDBC layout has no column for that, and no views.
 	isTable string
-	cache   *lru.Cache[string, metastore.Version]
+	cache   *metastore.Cache
 }
 
-// Open connects, and creates the tables that are missing.
-func Open(ctx context.Context, options Options) (*Store, error) {
+// Open connects to sqlite:PATH, postgres://... or InMemory, and creates the tables that are missing.
+func Open(ctx context.Context, options metastore.Options) (*Store, error) {
+	if err := metastore.CheckProperties(options.Properties, []string{"catalog-name"}); err != nil {
+		return nil, err
+	}
 	db, label, err := connect(options.URI)
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{Options: options, db: db}
-	if store.cache, err = lru.New[string, metastore.Version](cachedTables); err == nil {
-		err = store.initialize(ctx)
-	}
-	if err != nil {
+	store := &Store{Options: options, Name: cmp.Or(options.Properties["catalog-name"], defaultName), db: db, cache: metastore.NewCache(options.IO)}
+	if err := store.initialize(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the catalog %s: %w", label, err), db.Close())
 	}
 	return store, nil

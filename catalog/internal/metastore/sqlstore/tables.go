@@ -94,23 +94,7 @@ func (s *Store) currentFile(ctx context.Context, name metastore.Name) (string, e
 
 // Load implements metastore.Store.
 func (s *Store) Load(ctx context.Context, name metastore.Name) (metastore.Version, error) {
-	file, err := s.currentFile(ctx, name)
-	for err == nil {
-		if version, ok := s.cache.Get(name.String()); ok && version.File == file {
-			return version, nil
-		}
-		version, readErr := metastore.ReadMetadata(ctx, s.IO, file)
-		if readErr == nil {
-			s.cache.Add(name.String(), version)
-			return version, nil
-		}
-		// Later commits may have deleted the file since its name was read.
-		unreadable := file
-		if file, err = s.currentFile(ctx, name); file == unreadable {
-			err = readErr
-		}
-	}
-	return metastore.Version{}, err
+	return s.cache.Load(ctx, name, s.currentFile)
 }
 
 // Prepare implements metastore.Store.
@@ -146,7 +130,7 @@ func (s *Store) Commit(ctx context.Context, name metastore.Name, base metastore.
 	case err != nil:
 		return written, fmt.Errorf("%w: %w", metastore.ErrUncertain, err)
 	case swapped:
-		s.cache.Add(name.String(), written)
+		s.cache.Add(name, written)
 		metastore.DeleteUnlogged(ctx, s.IO, base, written)
 		return written, nil
 	}
@@ -205,7 +189,6 @@ func (s *Store) Drop(ctx context.Context, name metastore.Name, current metastore
 	}
 	dropped, err := s.exec(ctx, "DELETE FROM iceberg_tables WHERE "+isNamed+" AND metadata_location = $4", s.key(name, current.File)...)
 	if err != nil || dropped {
-		s.cache.Remove(name.String())
 		return err
 	}
 	if _, err := s.currentFile(ctx, name); errors.Is(err, metastore.ErrNoTable) {
