@@ -27,6 +27,7 @@ type fixture struct {
 }
 
 func newClient(t *testing.T, options storage.Options) *storage.Client {
+	options.Disabled = []string{"hedging"} // a twin on a busy machine would upset the counts
 	client, err := storage.New(options)
 	if err != nil && options.IO == "uring" {
 		t.Skip(err)
@@ -55,8 +56,8 @@ func localFixture(t *testing.T) fixture {
 	return fixture{t, newClient(t, storage.Options{}), filepath.ToSlash(root) + "/", nil}
 }
 
-// eachStore runs a test on local files and on S3. With LAKESQL_TEST_S3_URL it
-// also runs on that folder of a real store, which the AWS_* variables describe.
+// eachStore runs a test on local files and on S3. With LAKESQL_TEST_STORE_URL it
+// also runs on that folder of a real store, which its own variables describe.
 func eachStore(t *testing.T, test func(fixture)) {
 	t.Run("local", func(t *testing.T) {
 		f := localFixture(t)
@@ -64,7 +65,7 @@ func eachStore(t *testing.T, test func(fixture)) {
 		test(f)
 	})
 	eachS3(t, s3test.Options{TLS: true}, test)
-	if root := os.Getenv("LAKESQL_TEST_S3_URL"); root != "" {
+	if root := os.Getenv("LAKESQL_TEST_STORE_URL"); root != "" {
 		for _, mode := range ioModes {
 			t.Run("real-"+mode, func(t *testing.T) {
 				f := fixture{t, newClient(t, storage.Options{IO: mode}), fmt.Sprintf("%s/%x/", root, rand.Uint64()), nil}

@@ -1,8 +1,8 @@
-// Package storage reads and writes objects in S3 and in local files, and
-// schedules the downloads of scans.
+// Package storage reads and writes objects in S3, Google Cloud Storage, Azure
+// and local files, and schedules and caches the downloads of scans.
 //
-// URLs are s3://, s3a://, s3n://, file:// or plain paths, and are literal:
-// nothing in them is percent-decoded. Every error names its object. A read that
+// URLs are literal: nothing in them is percent-decoded.
+// Every error names its object. A read that
 // is given a Version returns bytes of that version or ErrChanged. A write is
 // seen whole or not at all.
 package storage
@@ -12,13 +12,16 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"log/slog"
 	"path/filepath"
 	"strings"
 
+	"lakesql/storage/internal/azurestore"
 	"lakesql/storage/internal/blob"
+	"lakesql/storage/internal/cache"
+	"lakesql/storage/internal/gcsstore"
 	"lakesql/storage/internal/glob"
 	"lakesql/storage/internal/local"
+	"lakesql/storage/internal/remote"
 	"lakesql/storage/internal/s3store"
 	"lakesql/storage/internal/schedule"
 )
@@ -40,33 +43,51 @@ type S3Config = s3store.Config
 // Credentials sign requests to S3.
 type Credentials = s3store.Credentials
 
-// Options configure a Client.
-type Options struct {
-	// IO is how downloads run: "uring", "portable", or "auto" (also when
-	// empty), which is io_uring where the system allows it.
-	IO string
-	// Logger is told why "auto" fell back. Nil means slog's default.
-	Logger *slog.Logger
-	S3     S3Config
-}
-
 // Client routes each URL to its store. It is safe for concurrent use.
 type Client struct {
 	s3        *s3store.Store
+	stores    map[string]blob.Store // by scheme
+	networks  [3]*remote.Network
+	cache     *cache.Cache // nil if it is off
 	scheduler *schedule.Scheduler
+	answers   answers
 }
 
-// New returns a client. S3's configuration is read on the first use of S3.
+// New returns a client. A store's configuration is read on its first use.
 func New(options Options) (*Client, error) {
-	s3, err := s3store.New(options.IO, options.Logger, options.S3)
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	downloading, err := options.downloading()
 	if err != nil {
 		return nil, err
 	}
-	return &Client{s3: s3, scheduler: schedule.New(backend{s3}, schedule.Settings{})}, nil
+	c := &Client{cache: options.newCache()}
+	for i := range c.networks {
+		c.networks[i] = remote.NewNetwork(downloading)
+	}
+	if c.s3, err = s3store.New(c.networks[0], options.S3); err != nil {
+		return nil, err
+	}
+	gcs, azure := gcsstore.New(c.networks[1]), azurestore.New(c.networks[2])
+	c.stores = map[string]blob.Store{
+		"file": local.Store{}, "s3": c.s3, "s3a": c.s3, "s3n": c.s3, "gs": gcs, "gcs": gcs,
+		"abfs": azure, "abfss": azure, "wasb": azure, "wasbs": azure, "az": azure,
+	}
+	c.scheduler = schedule.New(backend{c}, options.scheduling())
+	return c, nil
 }
 
-// Close stops all downloads and closes the connections.
-func (c *Client) Close() error { return c.s3.Close() }
+// Close stops all downloads, closes the connections, and lets the cache finish writing.
+func (c *Client) Close() (err error) {
+	for _, network := range c.networks {
+		err = errors.Join(err, network.Close())
+	}
+	if c.cache != nil {
+		err = errors.Join(err, c.cache.Close())
+	}
+	return err
+}
 
 // SetCredentials makes config apply to the objects under an S3 URL. The longest
 // prefix wins, and a second call for a prefix replaces the first.
@@ -100,15 +121,11 @@ func (c *Client) storeOf(url string) (blob.Store, error) {
 	if url == "" {
 		return nil, errors.New("the path is empty")
 	}
-	switch scheme := schemeOf(url); scheme {
-	case "file":
-		return local.Store{}, nil
-	case "s3", "s3a", "s3n":
-		return c.s3, nil
-	default:
-		// The rest of such a URL may hold a password or a signature.
-		return nil, fmt.Errorf("%s:// URLs are not supported: use s3://, file:// or a local path", scheme)
+	if store := c.stores[schemeOf(url)]; store != nil {
+		return store, nil
 	}
+	// The rest of such a URL may hold a password or a signature.
+	return nil, fmt.Errorf("%s:// URLs are not supported: use s3://, gs://, abfss://, az://, file:// or a local path", schemeOf(url))
 }
 
 // Stat describes an object. A folder is ErrNotFound.
@@ -117,7 +134,11 @@ func (c *Client) Stat(ctx context.Context, url string) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	return store.Stat(ctx, url)
+	var object Object
+	for object, err = range c.answers.recall(ctx, question{"stat", url}, func(yield func(Object, error) bool) { yield(store.Stat(ctx, url)) }) {
+		break
+	}
+	return object, err
 }
 
 // List yields every object under a folder, at any depth, in byte order. Their
@@ -125,9 +146,9 @@ func (c *Client) Stat(ctx context.Context, url string) (Object, error) {
 func (c *Client) List(ctx context.Context, folderURL string) iter.Seq2[Object, error] {
 	store, err := c.storeOf(folderURL)
 	if err != nil {
-		return func(yield func(Object, error) bool) { yield(Object{}, err) }
+		return remote.Failed(err)
 	}
-	return store.List(ctx, strings.TrimSuffix(folderURL, "/")+"/", glob.Everything)
+	return c.answers.recall(ctx, question{"list", folderURL}, store.List(ctx, strings.TrimSuffix(folderURL, "/")+"/", glob.Everything))
 }
 
 // Glob yields in byte order the objects that match a pattern of *, ?, [a-z],
@@ -149,7 +170,7 @@ func (c *Client) Glob(ctx context.Context, pattern string) iter.Seq2[Object, err
 			return
 		}
 		matched := false
-		for object, err := range store.List(ctx, folder, filter) {
+		for object, err := range c.answers.recall(ctx, question{"glob", pattern}, store.List(ctx, folder, filter)) {
 			if !yield(object, err) || err != nil {
 				return
 			}
@@ -172,31 +193,40 @@ func (c *Client) ReadAll(ctx context.Context, url string) ([]byte, error) {
 
 // ReadRange returns exactly length bytes of an object, with 32 more of capacity.
 func (c *Client) ReadRange(ctx context.Context, object Object, offset, length int64) ([]byte, error) {
-	if _, err := c.storeOf(object.URL); err != nil {
-		return nil, err
-	}
 	if err := (Range{Offset: offset, Length: length}).Check(object); err != nil {
 		return nil, err
 	}
-	piece := blob.Piece{Offset: offset, Into: make([]byte, length, length+blob.SpareBytes)}
-	remote, err := backend{c.s3}.Remote(ctx, object)
-	switch {
-	case err != nil:
-	case remote == nil:
-		err = local.Read(ctx, object, []blob.Piece{piece})
-	case length > 0:
-		err = c.scheduler.Read(ctx, object, remote, piece)
-	}
-	if err != nil {
+	data := make([]byte, length, length+blob.SpareBytes)
+	if err := c.ReadInto(ctx, object, offset, data); err != nil {
 		return nil, err
 	}
-	return piece.Into, nil
+	return data, nil
+}
+
+// ReadInto is ReadRange into the caller's buffer.
+func (c *Client) ReadInto(ctx context.Context, object Object, offset int64, into []byte) error {
+	source, err := backend{c}.Remote(ctx, object)
+	if err != nil {
+		return err
+	}
+	if err := (Range{Offset: offset, Length: int64(len(into))}).Check(object); err != nil {
+		return err
+	}
+	piece := blob.Piece{Offset: offset, Into: into}
+	switch {
+	case source == nil:
+		err = local.Read(ctx, object, []blob.Piece{piece})
+	case len(into) > 0:
+		err = c.scheduler.Read(ctx, object, source, piece)
+	}
+	return err
 }
 
 // Usage counts requests and bytes, and prices the requests.
 type Usage = blob.Usage
 
-// WithUsage returns a context whose requests and bytes are counted in usage.
+// WithUsage returns a context whose requests and bytes are counted in usage,
+// and in any Usage that ctx has already.
 func WithUsage(ctx context.Context, usage *Usage) context.Context { return blob.WithUsage(ctx, usage) }
 
 // WithBackground returns a context for maintenance. Its scans give way to those

@@ -141,7 +141,11 @@ func TestBadURLs(t *testing.T) {
 	client := newClient(t, storage.Options{})
 	for url, cause := range map[string]string{
 		"":                         "empty",
-		"gs://bucket/key":          "gs:// URLs are not supported",
+		"hdfs://host/key":          "hdfs:// URLs are not supported",
+		"gs://me:hunter2@bucket/x": "no credentials",
+		"gs://Bucket/x":            "name is not valid",
+		"az://me:hunter2@box/x":    "no credentials",
+		"az://box?sig=hunter2":     "no credentials",
 		"ftp://me:hunter2@host/x":  "ftp:// URLs are not supported",
 		"s3://me:hunter2@bucket/x": "no credentials",
 		"s3://me:hunter2/x@bucket": "no credentials",

@@ -4,8 +4,9 @@ import (
 	"context"
 
 	"lakesql/storage/internal/blob"
+	"lakesql/storage/internal/cache"
 	"lakesql/storage/internal/local"
-	"lakesql/storage/internal/s3store"
+	"lakesql/storage/internal/remote"
 	"lakesql/storage/internal/schedule"
 )
 
@@ -28,17 +29,35 @@ func (c *Client) NewStream(ctx context.Context, options StreamOptions) *Stream {
 }
 
 // backend shows the stores to the scheduler.
-type backend struct{ s3 *s3store.Store }
+type backend struct{ *Client }
+
+// cached is a remote object behind the cache.
+type cached struct {
+	cache.Reader
+	model *schedule.Model
+}
+
+func (c cached) Model() *schedule.Model { return c.model }
 
 func (b backend) Remote(ctx context.Context, object Object) (schedule.Remote, error) {
-	if IsLocal(object.URL) {
-		return nil, nil
+	store, err := b.storeOf(object.URL)
+	distant, isRemote := store.(remote.Store)
+	if !isRemote {
+		return nil, err
 	}
-	return b.s3.Open(ctx, object)
+	source, err := distant.Open(ctx, object.URL)
+	if err != nil {
+		return nil, err
+	}
+	return cached{b.cache.Reader(source, object), source.Model()}, nil
 }
 
 func (backend) Read(ctx context.Context, object Object, pieces []blob.Piece) error {
 	return local.Read(ctx, object, pieces)
 }
 
-func (b backend) Retrieve() { b.s3.Retrieve() }
+func (b backend) Retrieve() {
+	for _, network := range b.networks {
+		network.Retrieve()
+	}
+}

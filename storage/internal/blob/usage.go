@@ -34,9 +34,25 @@ func (u *Usage) Cost() float64 {
 
 type usageKey struct{}
 
-// WithUsage returns a context whose work is counted in usage.
+// usages is the counts that a context's work goes to, innermost first.
+type usages struct {
+	*Usage
+	outer *usages
+}
+
+// WithUsage returns a context whose work is counted in usage too.
 func WithUsage(ctx context.Context, usage *Usage) context.Context {
-	return context.WithValue(ctx, usageKey{}, usage)
+	outer, _ := ctx.Value(usageKey{}).(*usages)
+	return context.WithValue(ctx, usageKey{}, &usages{usage, outer})
+}
+
+// Count calls add with each Usage of ctx.
+func Count(ctx context.Context, add func(*Usage)) {
+	for u, _ := ctx.Value(usageKey{}).(*usages); u != nil; u = u.outer {
+		if u.Usage != nil {
+			add(u.Usage)
+		}
+	}
 }
 
 type backgroundKey struct{}
@@ -48,13 +64,3 @@ func WithBackground(ctx context.Context) context.Context {
 
 // IsBackground reports whether ctx comes from WithBackground.
 func IsBackground(ctx context.Context) bool { return ctx.Value(backgroundKey{}) != nil }
-
-var unattributed Usage
-
-// UsageOf returns where to count the work of ctx. It is never nil.
-func UsageOf(ctx context.Context) *Usage {
-	if usage, _ := ctx.Value(usageKey{}).(*Usage); usage != nil {
-		return usage
-	}
-	return &unattributed
-}

@@ -101,6 +101,10 @@ func withFile(ctx context.Context, url string, read func(*os.File, fs.FileInfo) 
 	return nil
 }
 
+func countRead(ctx context.Context, data []byte) {
+	blob.Count(ctx, func(usage *blob.Usage) { usage.BytesRead.Add(int64(len(data))) })
+}
+
 // ReadAll returns a whole file.
 func (Store) ReadAll(ctx context.Context, url string) ([]byte, error) {
 	var data []byte
@@ -112,7 +116,7 @@ func (Store) ReadAll(ctx context.Context, url string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	blob.UsageOf(ctx).BytesRead.Add(int64(len(data)))
+	countRead(ctx, data)
 	return data, nil
 }
 
@@ -129,7 +133,7 @@ func Read(ctx context.Context, object blob.Object, pieces []blob.Piece) error {
 			if _, err := file.ReadAt(piece.Into, piece.Offset); err != nil {
 				return err
 			}
-			blob.UsageOf(ctx).BytesRead.Add(int64(len(piece.Into)))
+			countRead(ctx, piece.Into)
 		}
 		return nil
 	})

@@ -60,7 +60,7 @@ func (u *upload) Write(data []byte) (int, error) {
 		return 0, context.Cause(u.ctx)
 	}
 	n, err := u.file.Write(data)
-	blob.UsageOf(u.ctx).BytesWritten.Add(int64(n))
+	blob.Count(u.ctx, func(usage *blob.Usage) { usage.BytesWritten.Add(int64(n)) })
 	if err != nil {
 		return n, describeWrite(u.url, err)
 	}

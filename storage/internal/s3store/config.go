@@ -3,9 +3,9 @@ package s3store
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 
-	"lakesql/storage/internal/schedule"
+	"lakesql/storage/internal/remote"
 	"lakesql/storage/s3uring"
 )
 
@@ -44,11 +44,7 @@ func (c Config) check() error {
 	if c.Addressing != "" && c.Addressing != "path" && c.Addressing != "virtual" {
 		return fmt.Errorf("unknown S3 addressing %q: use path or virtual", c.Addressing)
 	}
-	if c.Endpoint == "" {
-		return nil
-	}
-	u, err := url.Parse(c.Endpoint)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+	if c.Endpoint != "" && !remote.IsEndpoint(c.Endpoint) {
 		return errors.New("the S3 endpoint (AWS_ENDPOINT_URL) must have the form http[s]://host[:port]")
 	}
 	return nil
@@ -94,27 +90,23 @@ func (s *Store) scopeOf(path string) *scope {
 // loadEnvironment reads AWS's variables and files, and asks no server. A
 // failure isn't remembered, so that mending a file needs no restart.
 func (s *Store) loadEnvironment(ctx context.Context) error {
-	if s.closed {
-		return s3uring.ErrClosed
-	}
 	if s.environment != nil {
 		return nil
 	}
 	environment, err := awsconfig.LoadDefaultConfig(context.WithoutCancel(ctx),
-		awsconfig.WithDefaultRegion("us-east-1"), awsconfig.WithLogger(logging.Nop{}),
+		awsconfig.WithLogger(logging.Nop{}),
 		awsconfig.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute }))
 	if err != nil {
 		return fmt.Errorf("cannot load the AWS configuration: %w", err)
 	}
+	var secure *tls.Config
 	if client, ok := environment.HTTPClient.(*awshttp.BuildableClient); ok {
-		s.downloads.TLS = client.GetTransport().TLSClientConfig // holds AWS_CA_BUNDLE
+		secure = client.GetTransport().TLSClientConfig // holds AWS_CA_BUNDLE
 	}
-	downloader, err := s3uring.New(s.downloads)
-	if err != nil {
+	if err := s.network.Connect(secure); err != nil {
 		return err
 	}
-	s.downloader.Store(downloader)
-	s.environment, s.http = &environment, newControlTransport(s.downloads.TLS)
+	s.environment = &environment
 	return nil
 }
 
@@ -138,7 +130,17 @@ func (s *Store) bucketIn(ctx context.Context, in *scope, name string) (*bucket, 
 	if err != nil {
 		return nil, err
 	}
-	config := in.config.over(variables)
+	b := &bucket{store: s, name: name, config: in.config.over(variables)}
+	first, err := s.newRoute(ctx, name, b.config)
+	if err != nil {
+		return nil, err
+	}
+	b.route.Store(first)
+	in.buckets[name] = b
+	return b, nil
+}
+
+func (s *Store) newRoute(ctx context.Context, name string, config Config) (*route, error) {
 	client := s.newClient(config)
 	options := client.Options()
 	if config.Endpoint = aws.ToString(options.BaseEndpoint); config.check() != nil {
@@ -153,15 +155,10 @@ func (s *Store) bucketIn(ctx context.Context, in *scope, name string) (*bucket, 
 	if err != nil {
 		return nil, fmt.Errorf("no endpoint for the region %q: %w", options.Region, err)
 	}
-	endpoint := resolved.URI.Scheme + "://" + resolved.URI.Host
-	if s.models[endpoint] == nil {
-		s.models[endpoint] = &schedule.Model{}
-	}
-	in.buckets[name] = &bucket{
-		Bucket: s3uring.Bucket{Name: name, Region: options.Region, URL: resolved.URI.String(), Credentials: options.Credentials},
-		client: client, downloader: s.downloader.Load(), endpoint: endpoint, model: s.models[endpoint],
-	}
-	return in.buckets[name], nil
+	return &route{
+		Bucket: s.network.Bucket(&s3uring.Bucket{Name: name, Region: options.Region, URL: resolved.URI.String(), Credentials: options.Credentials}),
+		client: client, isPinned: config.Endpoint != "" && cmp.Or(config.Region, s.environment.Region) != "",
+	}, nil
 }
 
 func (s *Store) newClient(config Config) *s3.Client {
@@ -169,7 +166,7 @@ func (s *Store) newClient(config Config) *s3.Client {
 		if endpoint := cmp.Or(config.Endpoint, aws.ToString(o.BaseEndpoint)); endpoint != "" {
 			o.BaseEndpoint = aws.String(strings.TrimRight(endpoint, "/"))
 		}
-		o.Region = cmp.Or(config.Region, o.Region)
+		o.Region = cmp.Or(config.Region, o.Region, "us-east-1")
 		o.UsePathStyle = config.Addressing == "path" || config.Addressing == "" && o.BaseEndpoint != nil
 		switch {
 		case config.Anonymous:
@@ -179,7 +176,7 @@ func (s *Store) newClient(config Config) *s3.Client {
 		default:
 			o.Credentials = chain{o.Credentials}
 		}
-		o.HTTPClient = countingClient{s.http}
+		o.HTTPClient = s.network
 		o.Retryer = newRetryer()
 		// Many stores that speak S3 reject the SDK's trailing checksums.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired

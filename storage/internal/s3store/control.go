@@ -5,10 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -16,78 +13,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-	"golang.org/x/net/http/httpproxy"
 
-	"lakesql/storage/internal/blob"
+	"lakesql/storage/internal/remote"
 	"lakesql/storage/s3uring"
 )
-
-const (
-	connectTimeout = 5 * time.Second
-	// Long enough for a store to assemble a large upload.
-	silenceTimeout = 60 * time.Second
-	maxAttempts    = 8
-	// An endpoint that can't be reached seldom comes back soon.
-	maxConnectAttempts = 3
-	firstBackoff       = 25 * time.Millisecond
-)
-
-// newControlTransport returns the connections that the SDK's requests share.
-func newControlTransport(config *tls.Config) *http.Transport {
-	dialer := net.Dialer{Timeout: connectTimeout}
-	proxy := httpproxy.FromEnvironment().ProxyFunc()
-	return &http.Transport{
-		Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dialer.DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return impatientConn{conn}, nil
-		},
-		TLSClientConfig:     config,
-		MaxIdleConnsPerHost: 128,
-		IdleConnTimeout:     silenceTimeout - 10*time.Second,
-		DisableCompression:  true,
-	}
-}
-
-// impatientConn fails once nothing has moved either way for silenceTimeout.
-type impatientConn struct{ net.Conn }
-
-func (c impatientConn) Read(buffer []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silenceTimeout))
-	return c.Conn.Read(buffer)
-}
-
-func (c impatientConn) Write(data []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silenceTimeout))
-	return c.Conn.Write(data)
-}
-
-// countingClient counts each attempt in its context's Usage, and follows no redirect.
-type countingClient struct{ transport *http.Transport }
-
-func (c countingClient) Do(request *http.Request) (*http.Response, error) {
-	switch usage := blob.UsageOf(request.Context()); {
-	case request.Method == http.MethodHead:
-		usage.Heads.Add(1)
-	case request.Method == http.MethodGet:
-		usage.Lists.Add(1)
-	case request.Method == http.MethodDelete || request.URL.Query().Has("delete"):
-		usage.Deletes.Add(1)
-	default:
-		usage.Puts.Add(1)
-	}
-	return c.transport.RoundTrip(request)
-}
 
 // retryer is the SDK's standard one with a back-off that starts in milliseconds.
 type retryer struct{ *retry.Standard }
 
 func newRetryer() aws.Retryer {
 	return retryer{retry.NewStandard(func(o *retry.StandardOptions) {
-		o.MaxAttempts, o.RateLimiter = maxAttempts, ratelimit.None
+		o.MaxAttempts, o.RateLimiter = remote.MaxAttempts, ratelimit.None
 		o.Retryables = append([]retry.IsErrorRetryable{retry.IsErrorRetryableFunc(isRetryable)}, o.Retryables...)
 	})}
 }
@@ -108,10 +44,10 @@ func isRetryable(err error) aws.Ternary {
 }
 
 func (retryer) RetryDelay(attempt int, err error) (time.Duration, error) {
-	if socket, ok := errors.AsType[*net.OpError](err); ok && (socket.Op == "dial" || socket.Timeout()) && attempt >= maxConnectAttempts {
-		return 0, err
+	if pause, worthIt := remote.Backoff(attempt, err); worthIt {
+		return pause, nil
 	}
-	return rand.N(firstBackoff << attempt), nil
+	return 0, err
 }
 
 // replyOf returns the status and the error code in an error of the SDK, where it has them.
@@ -126,14 +62,14 @@ func replyOf(err error) (status int, code string) {
 }
 
 // describe words an error of the SDK as the downloader words its own.
-func (at location) describe(ctx context.Context, err error) error {
+func (at location) describe(ctx context.Context, taken *route, err error) error {
 	if err == nil {
 		return nil
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	failure := &s3uring.Error{Bucket: at.Name, Key: at.key, Endpoint: at.endpoint, Region: at.Region, Err: err}
+	failure := &s3uring.Error{Bucket: at.name, Key: at.key, Endpoint: taken.Endpoint, Region: taken.Region, Err: err}
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
 		failure.Status, failure.Code = replyOf(err)
 		failure.Message, failure.Err = refusal.ErrorMessage(), nil

@@ -6,96 +6,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"lakesql/storage/internal/blob"
-	"lakesql/storage/internal/schedule"
-	"lakesql/storage/s3uring"
+	"lakesql/storage/internal/remote"
 )
 
 // Store is S3, or any number of stores that speak its protocol.
 type Store struct {
-	downloads  s3uring.Options
-	defaults   Config
-	downloader atomic.Pointer[s3uring.Downloader]
+	network  *remote.Network
+	defaults Config
 
 	mu          sync.Mutex
 	scopes      map[string]*scope // by bucket/folder; "" is for everything else
 	environment *aws.Config
-	http        *http.Transport
-	models      map[string]*schedule.Model // by endpoint
-	closed      bool
 }
 
-// New checks the I/O mode and the overrides of AWS's configuration.
-func New(mode string, logger *slog.Logger, config Config) (*Store, error) {
-	if err := config.check(); err != nil {
-		return nil, err
-	}
-	// The real downloader needs the CA bundle, which is read later, but a mode
-	// that can't work must fail now.
-	probe, err := s3uring.New(s3uring.Options{Mode: s3uring.Mode(mode), Logger: logger})
-	if err != nil {
-		return nil, err
-	}
-	return &Store{
-		downloads: s3uring.Options{Mode: probe.Mode(), Logger: logger},
-		defaults:  config,
-		scopes:    map[string]*scope{"": newScope(config)},
-		models:    map[string]*schedule.Model{},
-	}, probe.Close()
-}
-
-// Close ends all downloads, and closes the idle connections.
-func (s *Store) Close() error {
-	s.mu.Lock()
-	s.closed = true
-	control := s.http
-	s.mu.Unlock()
-	if control == nil {
-		return nil
-	}
-	control.CloseIdleConnections()
-	return s.downloader.Load().Close()
-}
-
-// Retrieve advances the downloads on the caller's goroutine.
-func (s *Store) Retrieve() {
-	if downloader := s.downloader.Load(); downloader != nil {
-		downloader.Poll()
-	}
-}
-
-// bucket is a bucket as one scope reaches it.
-type bucket struct {
-	s3uring.Bucket
-	client     *s3.Client
-	downloader *s3uring.Downloader
-	endpoint   string
-	model      *schedule.Model
-	exists     atomic.Bool // known from a reply
-}
-
-// location is a URL with all that is needed to reach it.
-type location struct {
-	*bucket
-	url, key string
+// New checks the overrides of AWS's configuration.
+func New(network *remote.Network, config Config) (*Store, error) {
+	return &Store{network: network, defaults: config, scopes: map[string]*scope{"": newScope(config)}}, config.check()
 }
 
 func (s *Store) locate(ctx context.Context, url string) (location, error) {
-	scheme, path, _ := strings.Cut(url, "://")
-	if !isS3(scheme) {
-		return location{}, fmt.Errorf("%s:// URLs are not supported: use s3://, file:// or a local path", scheme)
-	}
+	_, path, _ := strings.Cut(url, "://")
 	name, key, _ := strings.Cut(path, "/")
-	if strings.ContainsAny(name, ":@") || strings.Contains(name, "?") {
+	if strings.ContainsAny(name, ":@?") {
 		return location{}, errors.New("an S3 URL has the form s3://bucket/key, with no credentials, port or options")
 	}
 	if name == "" || name[0] == '.' || strings.ContainsFunc(name, notInBucketName) {
@@ -114,7 +51,7 @@ func (s *Store) locate(ctx context.Context, url string) (location, error) {
 func (s *Store) locateObject(ctx context.Context, url string) (location, error) {
 	at, err := s.locate(ctx, url)
 	if err == nil && (at.key == "" || strings.HasSuffix(at.key, "/")) {
-		err = blob.Errorf(blob.ErrNotFound, "%s: is a folder, not an object", url)
+		err = remote.NotAnObject(url)
 	}
 	return at, err
 }

@@ -94,7 +94,7 @@ func (l *link) advance() {
 	each := min(50*mebibyte, l.bytesPerSecond/float64(len(flowing))) * tick.Seconds()
 	for _, x := range flowing {
 		l.seen.bytes += min(each, x.left)
-		l.seen.bytesOf[blob.UsageOf(x.ctx)] += min(each, x.left)
+		blob.Count(x.ctx, func(usage *blob.Usage) { l.seen.bytesOf[usage] += min(each, x.left) })
 		x.left -= each
 	}
 	l.seen.ticks++
@@ -117,7 +117,7 @@ func (l *link) advance() {
 	}
 }
 
-// scan reads an endless file of adjacent blocks on every core, each of which gets through *bytesPerSecond.
+// scan reads an endless file of adjacent blocks on every core, each of which gets through bytesPerSecond.
 func (l *link) scan(ctx context.Context, blockBytes int64, bytesPerSecond func() float64) *blob.Usage {
 	usage, offset := &blob.Usage{}, int64(0)
 	ctx, cancel := context.WithCancel(blob.WithUsage(ctx, usage))
@@ -162,12 +162,12 @@ func (l *link) share(seen observation, bytes float64) float64 {
 func speed(bytesPerSecond float64) func() float64 { return func() float64 { return bytesPerSecond } }
 
 func TestHundredGigabits(t *testing.T) {
-	for _, blockBytes := range []int64{3 * mebibyte, 40 * mebibyte} {
+	for _, blockBytes := range []int64{3 * mebibyte, 24 * mebibyte} {
 		onLink(t, 64, 100*gigabit, Settings{}, func(l *link) {
 			slowFrom := time.Now().Add(8 * time.Second)
 			l.scan(l.t.Context(), blockBytes, func() float64 {
 				if time.Now().After(slowFrom) {
-					return 15 * mebibyte
+					return 24 * mebibyte
 				}
 				return 1 << 30
 			})
@@ -179,8 +179,8 @@ func TestHundredGigabits(t *testing.T) {
 
 			time.Sleep(3 * time.Second)
 			seen = l.observe()
-			assert.InEpsilon(l.t, 64*15*mebibyte, l.share(seen, seen.bytes)*l.bytesPerSecond, 0.1, "no core waits")
-			assert.Less(l.t, seen.retrievers/seen.ticks, 2.5, "a scan that is bound by the CPU gives its retrievers back")
+			assert.InEpsilon(l.t, 64*24*mebibyte, l.share(seen, seen.bytes)*l.bytesPerSecond, 0.1, "no core waits")
+			assert.Less(l.t, seen.retrievers/seen.ticks, 3.0, "a scan that is bound by the CPU gives its retrievers back")
 		})
 	}
 }

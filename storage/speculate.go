@@ -1,0 +1,109 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// maxRememberedObjects keeps the remembered listings to about 50 MB.
+const maxRememberedObjects = 200_000
+
+// Speculation lets work begin on the store's last answers to Stat, List and
+// Glob while the store is asked again, which hides a round trip for each. Nothing
+// that comes of such work may be shown or kept before Confirm has returned true.
+type Speculation struct {
+	checks sync.WaitGroup
+	stale  atomic.Bool
+}
+
+type speculationKey struct{}
+
+// WithSpeculation returns a context whose remote listings may be remembered ones. A nil speculation changes nothing.
+func WithSpeculation(ctx context.Context, s *Speculation) context.Context {
+	return context.WithValue(ctx, speculationKey{}, s)
+}
+
+// Confirm waits for the store, and reports whether every answer so far still holds.
+func (s *Speculation) Confirm() bool {
+	s.checks.Wait()
+	return !s.stale.Load()
+}
+
+type question struct{ verb, url string }
+
+// answer is a whole listing. Only ErrNotFound is remembered as an error.
+type answer struct {
+	objects []Object
+	err     error
+}
+
+func (a answer) isWorthKeeping() bool { return a.err == nil || errors.Is(a.err, ErrNotFound) }
+
+func (a answer) equal(b answer) bool {
+	return b.isWorthKeeping() && (a.err == nil) == (b.err == nil) && slices.EqualFunc(a.objects, b.objects, func(x, y Object) bool {
+		return x.URL == y.URL && x.SizeBytes == y.SizeBytes && x.Version == y.Version && x.Modified.Equal(y.Modified)
+	})
+}
+
+// answers is what a client remembers.
+type answers struct {
+	mu      sync.Mutex
+	known   map[question]answer
+	objects int
+}
+
+// recall returns ask's listing, or under a speculation the one that it gave last time.
+func (m *answers) recall(ctx context.Context, q question, ask iter.Seq2[Object, error]) iter.Seq2[Object, error] {
+	s, _ := ctx.Value(speculationKey{}).(*Speculation)
+	if s == nil || IsLocal(q.url) {
+		return ask
+	}
+	return func(yield func(Object, error) bool) {
+		m.mu.Lock()
+		last, known := m.known[q]
+		m.mu.Unlock()
+		if !known {
+			last = m.refresh(q, ask)
+		} else {
+			s.checks.Go(func() {
+				if !last.equal(m.refresh(q, ask)) {
+					s.stale.Store(true)
+				}
+			})
+		}
+		for _, object := range last.objects {
+			if !yield(object, nil) {
+				return
+			}
+		}
+		if last.err != nil {
+			yield(Object{}, last.err)
+		}
+	}
+}
+
+func (m *answers) refresh(q question, ask iter.Seq2[Object, error]) (fresh answer) {
+	for object, err := range ask {
+		if fresh.err = err; err == nil {
+			fresh.objects = append(fresh.objects, object)
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if old, known := m.known[q]; known {
+		m.objects -= 1 + len(old.objects)
+		delete(m.known, q)
+	}
+	if !fresh.isWorthKeeping() || len(fresh.objects) >= maxRememberedObjects {
+		return fresh
+	}
+	if m.objects += 1 + len(fresh.objects); m.known == nil || m.objects > maxRememberedObjects {
+		m.known, m.objects = map[question]answer{}, 1+len(fresh.objects)
+	}
+	m.known[q] = fresh
+	return fresh
+}
