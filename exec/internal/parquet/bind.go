@@ -75,6 +75,13 @@ func (b *Binding) Load(group *RowGroup, i int, segments []Segment) *ChunkData {
 	return &ChunkData{leaf: l, origin: origin{b.origin.file, l.path}, codec: group.Chunks[l.index].codec, segments: segments}
 }
 
+// LoadLater is Load for one segment, which read fetches if any of its rows is wanted.
+func (b *Binding) LoadLater(group *RowGroup, i int, pages PageLocation, read func(offset int64, into []byte) error) *ChunkData {
+	chunk := b.Load(group, i, []Segment{{FirstRow: pages.FirstRow}})
+	chunk.read, chunk.extent = read, pages.Extent
+	return chunk
+}
+
 // UnpackedBytes estimates the size of the column in a row group after decompression.
 func (b *Binding) UnpackedBytes(group *RowGroup) (bytes int64) {
 	for _, l := range b.leaves {

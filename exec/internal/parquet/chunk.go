@@ -41,27 +41,55 @@ type ChunkData struct {
 	codec    format.CompressionCodec
 	segments []Segment
 
-	mu           sync.Mutex
+	// Unless read is nil, it fetches the one segment when a reader first needs it.
+	fetchMu sync.Mutex
+	read    func(offset int64, into []byte) error
+	extent  Extent
+	fetched []byte
+
+	buffersMu sync.Mutex
+	buffers   []*pageBuffer // in use
+
+	dictionaryMu sync.Mutex
 	dictionary   *vector.Vector
 	chargedBytes int64
 }
 
-// Free gives back the chunk's dictionary. The segments remain the caller's.
+// fetch makes sure that the segments have their bytes. Without wait it reports
+// false if another reader is fetching them.
+func (c *ChunkData) fetch(env *Env, wait bool) bool {
+	if c.read == nil {
+		return true
+	}
+	if !lock(&c.fetchMu, wait) {
+		return false
+	}
+	defer c.fetchMu.Unlock()
+	if c.fetched == nil {
+		data := allocPadded(env, int(c.extent.Length))
+		sqlerr.Check(c.read(c.extent.Offset, data))
+		c.fetched, c.segments[0].Data = data, data
+	}
+	return true
+}
+
+// Free gives back all that the chunk has allocated. Segments given to Load remain the caller's.
 func (c *ChunkData) Free(env *Env) {
+	memory.Free(env.Memory, c.fetched)
 	if c.dictionary != nil && !c.leaf.typ.IsText() {
 		c.dictionary.Free()
 	}
 	if c.chargedBytes > 0 && env.Memory != nil {
 		env.Memory.Shrink(c.chargedBytes)
 	}
-	c.dictionary, c.chargedBytes = nil, 0
+	c.fetched, c.dictionary, c.chargedBytes = nil, nil, 0
 }
 
 // sharedDictionary decodes the dictionary on first use, so that all readers
 // have the same pointer and caches keyed by it work across them.
 func (c *ChunkData) sharedDictionary(env *Env) *vector.Vector {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.dictionaryMu.Lock()
+	defer c.dictionaryMu.Unlock()
 	if c.dictionary == nil {
 		c.dictionary = c.decodeDictionary(env)
 	}
@@ -98,13 +126,13 @@ func (c *ChunkData) decodeDictionary(env *Env) *vector.Vector {
 		data = make([]byte, p.size, p.size+paddingBytes)
 	} else {
 		dictionary.Memory = env.Memory
-		data = memory.Alloc[byte](env.Memory, p.size+paddingBytes)[:p.size]
+		data = allocPadded(env, p.size)
 		defer memory.Free(env.Memory, data)
 	}
 	if c.codec == format.Uncompressed {
 		copy(data, p.stored)
 	} else {
-		decompress(c.codec, data, p.stored)
+		inflate(c.codec, data, p.stored)
 	}
 	entries := values{env: env, leaf: c.leaf, origin: c.origin}
 	defer entries.free()

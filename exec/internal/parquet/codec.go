@@ -3,36 +3,31 @@ package parquet
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"io"
 	"sync"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
-	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"lakesql/exec/internal/decompress"
 )
 
-// paddingBytes is the spare capacity after a decompressed page. Decompressors
-// and decoders are faster where they may overshoot the end.
-const paddingBytes = 64
+// paddingBytes is the spare capacity after a decompressed page.
+const paddingBytes = decompress.PaddingBytes
 
-var errWrongSize = errors.New("the result differs in size from what the page header says")
-
-// decompress fills out exactly. It may scribble on out's spare capacity.
-func decompress(codec format.CompressionCodec, out, in []byte) {
+// inflate fills out exactly. It may scribble on out's spare capacity.
+func inflate(codec format.CompressionCodec, out, in []byte) {
 	if len(out) == 0 {
 		return // writers disagree on whether nothing compresses to nothing
 	}
 	var err error
 	switch codec {
 	case format.Snappy:
-		err = unsnappy(out, in)
+		err = decompress.Snappy(out, in)
 	case format.Zstd:
-		err = unzstd(out, in)
+		err = decompress.Zstd(out, in)
 	case format.Gzip:
 		err = gunzip(out, in)
 	case format.Brotli:
@@ -61,39 +56,6 @@ func checkExpansion(codec format.CompressionCodec, storedBytes, size int) {
 	if codec != format.Brotli && size/greatestRatio > storedBytes {
 		corrupt("a page of %d bytes claims to hold %d", storedBytes, size)
 	}
-}
-
-func unsnappy(out, in []byte) error {
-	if size, err := s2.DecodedLen(in); err != nil || size != len(out) {
-		return errWrongSize
-	}
-	_, err := s2.Decode(out, in)
-	return err
-}
-
-// A pool, unlike one shared decoder, gives each core back the tables it has in cache.
-var zstdDecoders sync.Pool
-
-func unzstd(out, in []byte) (err error) {
-	decoder, pooled := zstdDecoders.Get().(*zstd.Decoder)
-	if !pooled {
-		decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false),
-			zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(2*maxPageBytes))
-		if err != nil {
-			return fmt.Errorf("starting a decoder: %w", err)
-		}
-	}
-	result, err := decoder.DecodeAll(in, out[:0])
-	zstdDecoders.Put(decoder)
-	switch {
-	case err != nil:
-		return err
-	case len(result) != len(out):
-		return errWrongSize
-	case &result[0] != &out[0]:
-		copy(out, result)
-	}
-	return nil
 }
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
@@ -131,7 +93,7 @@ func readExactly(reader io.Reader, out []byte) error {
 	case io.EOF:
 		return nil
 	case nil:
-		return errWrongSize
+		return decompress.ErrWrongSize
 	default:
 		return err
 	}
@@ -140,7 +102,7 @@ func readExactly(reader io.Reader, out []byte) error {
 func unlz4(out, in []byte) error {
 	size, err := lz4.UncompressBlock(in, out)
 	if err == nil && size != len(out) {
-		return errWrongSize
+		return decompress.ErrWrongSize
 	}
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"math"
 
-	"lakesql/exec/internal/simd"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -30,9 +30,9 @@ func (v *values) decodeFixed(out *vector.Vector, at int, stored []byte) {
 			out.SetBytes(at+i, appendUUID(text[:0], stored[i*l.width:]))
 		}
 	case l.form == formFloat64:
-		copy(out.F64[at:], cast[float64](stored))
+		copy(out.F64[at:], simd.Cast[float64](stored))
 	case l.form == formFloat32:
-		convert(out.F64[at:], cast[float32](stored))
+		convert(out.F64[at:], simd.Cast[float32](stored))
 	case out.Physical == types.F64:
 		for i := range n {
 			f, exact := l.float(stored[i*l.width:][:l.width])
@@ -76,13 +76,13 @@ func (v *values) decodeNarrow(out []int64, stored []byte) bool {
 	var lostNanos, signs int64
 	switch l.form {
 	case formInt32:
-		simd.WidenInt32s(out, cast[int32](stored))
+		simd.Widen(out, simd.Cast[int32](stored))
 	case formUint32:
-		convert(out, cast[uint32](stored))
+		convert(out, simd.Cast[uint32](stored))
 	case formInt64:
-		copy(out, cast[int64](stored))
+		copy(out, simd.Cast[int64](stored))
 	case formUint64:
-		for i, n := range cast[int64](stored) {
+		for i, n := range simd.Cast[int64](stored) {
 			out[i], signs = n, signs|n
 		}
 	case formInt96:

@@ -3,7 +3,7 @@ package parquet
 import (
 	"slices"
 
-	"lakesql/exec/internal/simd"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -23,17 +23,16 @@ func flatten(v *vector.Vector, filled int) {
 	lookUp(v, 0, dictionary, codes)
 }
 
-// lookUp stores the entries that codes name in a flat vector, from row at on.
+// lookUp stores the entries that checked codes name in a flat vector, from row at on.
 func lookUp(out *vector.Vector, at int, dictionary *vector.Vector, codes []uint32) {
-	checkCodes(codes, dictionary.Len)
 	if dictionary.Physical == types.I128 {
 		widen(out, at)
 	}
 	switch {
 	case out.Physical == types.I64:
-		simd.GatherWords(cast[uint64](out.I64[at:]), cast[uint64](dictionary.I64), codes)
+		simd.Gather(out.I64[at:], dictionary.I64, codes)
 	case out.Physical == types.F64:
-		simd.GatherWords(cast[uint64](out.F64[at:]), cast[uint64](dictionary.F64), codes)
+		simd.Gather(out.F64[at:], dictionary.F64, codes)
 	case out.Physical == types.I128:
 		for i, code := range codes {
 			out.I128[at+i] = dictionary.Wide(int(code))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"lakesql/internal/memory"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -22,12 +23,14 @@ type flatReader struct {
 	hasNulls bool
 	valid    vector.Bitmap
 	ranks    []uint32
-	picks    []int32
+
+	shiftedPicks, valuePicks []int32
+	pickedValid              []uint64
 }
 
 func (r *flatReader) start(chunk *ChunkData) {
 	r.pageReader.start(chunk)
-	r.segment, r.pageStart, r.pageEnd, r.isOpen = 0, 0, 0, false
+	r.segment, r.pageEnd, r.isOpen = 0, chunk.segments[0].FirstRow, false
 }
 
 func (r *flatReader) free() {
@@ -37,11 +40,27 @@ func (r *flatReader) free() {
 	r.valid, r.ranks = nil, nil
 }
 
-// seek opens the page that holds a row. Pages before it are passed by their headers alone.
-func (r *flatReader) seek(row int64) {
-	if row < r.pageEnd && r.isOpen {
-		return
+func (r *flatReader) prefetch(row int64) {
+	defer r.origin.blame()
+	if r.enter(false) {
+		r.findPage(row)
+		r.unpackPage(false)
 	}
+}
+
+// seek opens the page that holds a row.
+func (r *flatReader) seek(row int64) {
+	if row >= r.pageEnd || !r.isOpen {
+		r.findPage(row)
+		r.openPage()
+		r.readValidity()
+		r.isOpen = true
+	}
+}
+
+// findPage passes the pages before a row by their headers alone.
+func (r *flatReader) findPage(row int64) {
+	r.enter(true)
 	for segments := r.chunk.segments; r.segment+1 < len(segments) && segments[r.segment+1].FirstRow <= row; {
 		r.segment++
 		r.rest, r.pageEnd = segments[r.segment].Data, segments[r.segment].FirstRow
@@ -52,9 +71,6 @@ func (r *flatReader) seek(row int64) {
 		}
 		r.pageStart, r.pageEnd = r.pageEnd, r.pageEnd+int64(r.page.count)
 	}
-	r.openPage()
-	r.readValidity()
-	r.isOpen = true
 }
 
 func (r *flatReader) readValidity() {
@@ -96,9 +112,8 @@ func (r *flatReader) read(out *vector.Vector, rows Rows, keepCodes bool) {
 	// Views would keep many pages alive for the sake of a few strings.
 	const copyTextBeyond = 4
 	total := rows.Len()
-	r.copyText = rows.Span > copyTextBeyond*total
 	for at := 0; at < total; {
-		row := rows.at(at)
+		row := rows.Row(at)
 		if at == 0 {
 			r.lent = false
 		}
@@ -108,13 +123,9 @@ func (r *flatReader) read(out *vector.Vector, rows Rows, keepCodes bool) {
 		}
 		s := selection{first: int(row - r.pageStart), count: int(min(int64(total-at), r.pageEnd-row))}
 		if rows.Picks != nil {
-			s.first, s.picks = int(rows.First-r.pageStart), rows.Picks[at:]
-			if r.pageEnd < rows.First+int64(rows.Span) {
-				inPage, _ := slices.BinarySearch(s.picks, int32(r.pageEnd-rows.First))
-				s.picks = s.picks[:inPage]
-			}
-			s.count = len(s.picks)
+			s = r.picksInPage(rows, at)
 		}
+		r.copyText = rows.Span > copyTextBeyond*total && at+s.count < total
 		if r.hasNulls {
 			r.decodeNullable(out, at, s)
 		} else {
@@ -124,20 +135,32 @@ func (r *flatReader) read(out *vector.Vector, rows Rows, keepCodes bool) {
 	}
 }
 
+// picksInPage selects those of the rows, from the one numbered at on, that the page holds.
+func (r *flatReader) picksInPage(rows Rows, at int) selection {
+	picks := rows.Picks[at:]
+	if r.pageEnd < rows.First+int64(rows.Span) {
+		inPage, _ := slices.BinarySearch(picks, int32(r.pageEnd-rows.First))
+		picks = picks[:inPage]
+	}
+	first := int(rows.First - r.pageStart)
+	if first >= 0 {
+		return selection{first: first, count: len(picks), picks: picks}
+	}
+	shifted := sized(&r.shiftedPicks, len(picks))
+	for i, pick := range picks {
+		shifted[i] = pick + int32(first)
+	}
+	return selection{count: len(picks), picks: shifted}
+}
+
 // decodeNullable is decode for a selection of the page's rows, some of which have no value.
 func (r *flatReader) decodeNullable(out *vector.Vector, at int, rows selection) {
-	var present selection
+	present := selection{first: r.rank(rows.first)}
 	if rows.picks == nil {
-		present.first = r.rank(rows.first)
 		present.count = r.rank(rows.end()) - present.first
 	} else {
-		picks := sized(&r.picks, rows.count)
-		for _, pick := range rows.picks {
-			row := rows.first + int(pick)
-			picks[present.count] = int32(r.rank(row))
-			present.count += int(r.valid.Bit(row))
-		}
-		present.picks = picks[:present.count]
+		present.picks = r.pickValues(rows, present.first)
+		present.count = len(present.picks)
 	}
 	r.decode(out, at, present)
 	if present.count == rows.count {
@@ -146,23 +169,41 @@ func (r *flatReader) decodeNullable(out *vector.Vector, at int, rows selection) 
 	out.AllowNulls()
 	if rows.picks == nil {
 		copyBits(out.Valid, at, r.valid, rows.first, rows.count)
-	}
-	for i, pick := range rows.picks {
-		out.Valid[(at+i)>>6] &^= (r.valid.Bit(rows.first+int(pick)) ^ 1) << ((at + i) & 63)
+	} else {
+		copyBits(out.Valid, at, r.pickedValid, 0, rows.count)
 	}
 	end := at + rows.count
 	switch {
 	case out.Encoding == vector.Dictionary:
-		spread(out.Codes[:end], out.Valid, at, present.count)
+		simd.Spread(out.Codes[:end], out.Valid, at)
 	case out.Physical == types.I64:
-		spread(out.I64[:end], out.Valid, at, present.count)
+		simd.Spread(out.I64[:end], out.Valid, at)
 	case out.Physical == types.I128:
-		spread(out.I128[:end], out.Valid, at, present.count)
+		simd.Spread(out.I128[:end], out.Valid, at)
 	case out.Physical == types.F64:
-		spread(out.F64[:end], out.Valid, at, present.count)
+		simd.Spread(out.F64[:end], out.Valid, at)
 	default:
-		spread(out.Views[:end], out.Valid, at, present.count)
+		simd.Spread(out.Views[:end], out.Valid, at)
 	}
+}
+
+// pickValues turns picks of rows into picks of values, counted from firstValue.
+// It leaves out the rows without one, and marks the others in pickedValid.
+func (r *flatReader) pickValues(rows selection, firstValue int) []int32 {
+	picks, pickedValid := sized(&r.valuePicks, rows.count), sized(&r.pickedValid, vector.Words(rows.count)+1)
+	valid, ranks, count := r.valid, r.ranks[:len(r.valid)], 0
+	for start := 0; start < rows.count; start += 64 {
+		var word uint64
+		for i, pick := range rows.picks[start:min(start+64, rows.count)] {
+			row := uint(rows.first + int(pick))
+			upToRow := valid[row>>6] << (^row & 63)
+			picks[count] = int32(int(ranks[row>>6]) + bits.OnesCount64(upToRow) - 1 - firstValue)
+			count += int(upToRow >> 63)
+			word |= upToRow >> 63 << (i & 63)
+		}
+		pickedValid[start>>6] = word
+	}
+	return picks[:count]
 }
 
 // copyBits copies n bits into a range of out that is all ones. in has a word to spare.
@@ -172,17 +213,5 @@ func copyBits(out vector.Bitmap, to int, in vector.Bitmap, from, n int) {
 		word := in[from>>6]>>(from&63) | in[from>>6+1]<<(64-from&63)
 		out[to>>6] &^= ^word & (1<<step - 1) << (to & 63)
 		to, from, n = to+step, from+step, n-step
-	}
-}
-
-// spread moves count values, which lie side by side from row at on, to the
-// valid rows from there on. A NULL row gets a neighbour's value or zero, which
-// spares the loop a branch.
-func spread[T any](values []T, valid vector.Bitmap, at, count int) {
-	source := at + count
-	clear(values[source : source+1])
-	for row := len(values) - 1; row >= source; row-- {
-		source -= int(valid.Bit(row))
-		values[row] = values[source]
 	}
 }

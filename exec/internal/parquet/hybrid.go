@@ -3,8 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 
-	"github.com/parquet-go/bitpack"
-
+	"lakesql/internal/simd"
 	"lakesql/internal/vector"
 )
 
@@ -69,7 +68,7 @@ func (h *hybrid) read(out []uint32, first int) {
 		if h.packed == nil {
 			fill(out[:n], h.repeated)
 		} else {
-			unpack(out[:n], h.packed, first-h.start, h.width)
+			simd.Unpack(out[:n], h.packed, first-h.start, h.width)
 		}
 		out, first = out[n:], first+n
 	}
@@ -84,7 +83,7 @@ func (h *hybrid) pick(out []uint32, base int, picks []int32) {
 		if h.packed == nil {
 			out[i] = h.repeated
 		} else {
-			out[i] = extract(h.packed, index-h.start, h.width)
+			out[i] = simd.Extract(h.packed, index-h.start, h.width)
 		}
 	}
 }
@@ -112,48 +111,13 @@ func (h *hybrid) readBits(out vector.Bitmap, n int) {
 		for done := 0; done < count && (h.packed != nil || h.repeated == 1); done += step {
 			word := uint64(1)<<min(step, count-done) - 1
 			if h.packed != nil {
-				word &= loadWord(h.packed, done/8)
+				word &= simd.LoadWord(h.packed, done/8)
 			}
 			index, shift := (at+done)>>6, uint(at+done)&63
 			out[index] |= word << shift
 			out[index+1] |= word >> (64 - shift)
 		}
 	}
-}
-
-// unpack decodes bit-packed values, from the one numbered first.
-func unpack(out []uint32, packed []byte, first int, width uint) {
-	for ; first&7 != 0 && len(out) > 0; out, first = out[1:], first+1 {
-		out[0] = extract(packed, first, width)
-	}
-	packed = packed[first/8*int(width):]
-	// The SIMD kernels load past the last value, so the page's end is left to scalar code.
-	bulk := len(out)
-	if room := cap(packed) - bitpack.PaddingInt32; bulk*int(width) > room*8 {
-		bulk = max(room, 0) / int(width) * 8
-	}
-	if bulk > 0 {
-		bitpack.Unpack(out[:bulk], packed, width)
-	}
-	for i := bulk; i < len(out); i++ {
-		out[i] = extract(packed, i, width)
-	}
-}
-
-// extract returns one bit-packed value.
-func extract(packed []byte, index int, width uint) uint32 {
-	bit := uint(index) * width
-	return uint32(loadWord(packed, int(bit>>3)) >> (bit & 7) & (1<<(width&63) - 1))
-}
-
-// loadWord returns the eight bytes at an offset, with zeros past the end of data.
-func loadWord(data []byte, offset int) uint64 {
-	if offset+8 <= len(data) {
-		return binary.LittleEndian.Uint64(data[offset:])
-	}
-	var word [8]byte
-	copy(word[:], data[offset:])
-	return binary.LittleEndian.Uint64(word[:])
 }
 
 func fill[T any](out []T, value T) {

@@ -1,8 +1,8 @@
 package parquet
 
 import (
-	"lakesql/exec/internal/simd"
 	"lakesql/internal/lake"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -58,7 +58,7 @@ func (r *nestedReader) read(out *vector.Vector, rows Rows) {
 	root, cursors := r.binding.shape, r.cursors[:len(r.binding.leaves)]
 	out.Reset(types.JSONType, rows.Len())
 	for i := range out.Len {
-		row := rows.at(i)
+		row := rows.Row(i)
 		for _, c := range cursors {
 			for range row - r.row {
 				c.skipValue(0)

@@ -111,24 +111,47 @@ func (p *page) verify() {
 	}
 }
 
+// packed returns the part of a data page that the codec applies to, if it does, and its size after decompression.
+func (p *page) packed() (stored []byte, size int) {
+	if p.kind == format.DataPage {
+		return p.stored, p.size
+	}
+	levelBytes := p.repetitionBytes + p.definitionBytes
+	if levelBytes > min(len(p.stored), p.size) {
+		corrupt("a page's levels are longer than the page")
+	}
+	return p.stored[levelBytes:], p.size - levelBytes
+}
+
 // pageReader walks the data pages of a column chunk, and opens those asked for.
 type pageReader struct {
 	values
-	chunk *ChunkData
-	rest  []byte
-	page  page
+	chunk     *ChunkData
+	isEntered bool // rest is set
+	rest      []byte
+	page      page
 
 	repetitionRuns, definitionRuns hybrid
-	decompressed                   []byte
 }
 
 func (r *pageReader) start(chunk *ChunkData) {
-	r.chunk, r.rest, r.leaf, r.origin = chunk, chunk.segments[0].Data, chunk.leaf, chunk.origin
+	r.freeRetired()
+	r.hold(nil)
+	r.chunk, r.isEntered, r.leaf, r.origin = chunk, false, chunk.leaf, chunk.origin
+}
+
+// enter gets the chunk's bytes, and reports whether it has them: without wait
+// it gives up if another reader is fetching them.
+func (r *pageReader) enter(wait bool) bool {
+	if !r.isEntered && r.chunk.fetch(r.env, wait) {
+		r.rest, r.isEntered = r.chunk.segments[0].Data, true
+	}
+	return r.isEntered
 }
 
 // nextPage moves to the next data page without decompressing it, or reports that there is none.
 func (r *pageReader) nextPage() bool {
-	for len(r.rest) > 0 {
+	for r.enter(true); len(r.rest) > 0; {
 		if r.page, r.rest = parsePage(r.rest); r.page.isData() && r.page.count > 0 {
 			return true
 		}
@@ -136,43 +159,32 @@ func (r *pageReader) nextPage() bool {
 	return false
 }
 
+// unpackPage returns the current page's values, and in version 1 its levels too.
+// Without wait it returns nil if another reader is decompressing them.
+func (r *pageReader) unpackPage(wait bool) []byte {
+	stored, size := r.page.packed()
+	switch {
+	case r.page.isRaw || r.chunk.codec == format.Uncompressed:
+		r.page.verify()
+		return stored
+	case size == 0: // writers disagree on whether nothing compresses to nothing
+		return nil
+	}
+	r.hold(r.chunk.share(stored))
+	return r.buffer.fill(r.env, &r.page, wait)
+}
+
 // openPage prepares the levels and values of the current page.
 func (r *pageReader) openPage() {
-	p, limits := &r.page, r.leaf.levels
-	p.verify()
-	r.retire(&r.decompressed)
-	var data []byte
+	p, limits, data := &r.page, r.leaf.levels, r.unpackPage(true)
 	if p.kind == format.DataPage {
-		data = r.inflate(p.stored, p.size, false)
 		r.repetitionRuns, data = levelsV1(data, p.repetitionEncoding, limits.repetition, p.count)
 		r.definitionRuns, data = levelsV1(data, p.definitionEncoding, limits.definition, p.count)
 	} else {
-		levelBytes := p.repetitionBytes + p.definitionBytes
-		if levelBytes > min(len(p.stored), p.size) {
-			corrupt("a page's levels are longer than the page")
-		}
 		r.repetitionRuns = newLevels(p.stored[:p.repetitionBytes], limits.repetition)
-		r.definitionRuns = newLevels(p.stored[p.repetitionBytes:levelBytes], limits.definition)
-		data = r.inflate(p.stored[levelBytes:], p.size-levelBytes, p.isRaw)
+		r.definitionRuns = newLevels(p.stored[p.repetitionBytes:][:p.definitionBytes], limits.definition)
 	}
 	r.open(data, p.encoding, p.count, r.chunk)
-}
-
-func (r *pageReader) inflate(stored []byte, size int, isRaw bool) []byte {
-	codec := r.chunk.codec
-	if isRaw || codec == format.Uncompressed {
-		return stored
-	}
-	checkExpansion(codec, len(stored), size)
-	r.decompressed = reuse(r.env.Memory, r.decompressed, size+paddingBytes)
-	decompress(codec, r.decompressed[:size], stored)
-	return r.decompressed[:size]
-}
-
-func (r *pageReader) free() {
-	memory.Free(r.env.Memory, r.decompressed)
-	r.decompressed = nil
-	r.values.free()
 }
 
 // reuse returns n dirty values, in buffer's storage if they fit there.

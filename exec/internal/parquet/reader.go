@@ -25,7 +25,8 @@ func (r Rows) Len() int {
 	return len(r.Picks)
 }
 
-func (r Rows) at(i int) int64 {
+// Row returns the number of the i'th row.
+func (r Rows) Row(i int) int64 {
 	if r.Picks == nil {
 		return r.First + int64(i)
 	}
@@ -77,6 +78,15 @@ func (r *Reader) Read(out *vector.Vector, rows Rows) {
 // ReadCodes is Read, but numbers too may come as a Dictionary vector, which no
 // operator accepts: see Flatten. Its dictionary lives as long as the ChunkData.
 func (r *Reader) ReadCodes(out *vector.Vector, rows Rows) { r.read(out, rows, true) }
+
+// Prefetch fetches and decompresses the page that holds the first row to be
+// read, unless another reader is doing so. Readers that start in the same pages
+// share out that work by calling it on all columns before they read any.
+func (r *Reader) Prefetch(row int64) {
+	if !r.binding.IsAllNull() && !r.binding.IsNested() && !r.flat.isOpen {
+		r.flat.prefetch(row)
+	}
+}
 
 func (r *Reader) read(out *vector.Vector, rows Rows, keepCodes bool) {
 	switch {

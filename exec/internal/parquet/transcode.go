@@ -5,6 +5,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 
 	"lakesql/internal/memory"
+	"lakesql/internal/simd"
 )
 
 // The encodings in this file can't be entered in the middle, so a page of them
@@ -64,13 +65,13 @@ func (v *values) unpackWide(out []int64, packed []byte, width uint) {
 func (v *values) openDeltaIntegers(limit int) {
 	v.deltas = v.deltas[:0]
 	v.decodeDeltas(v.data, limit)
-	v.data = cast[byte](v.deltas)
+	v.data = simd.Cast[byte](v.deltas)
 	if v.leaf.width == 4 {
-		narrow := cast[int32](v.deltas)[:len(v.deltas)]
+		narrow := simd.Cast[int32](v.deltas)[:len(v.deltas)]
 		for i, n := range v.deltas {
 			narrow[i] = int32(n)
 		}
-		v.data = cast[byte](narrow)
+		v.data = simd.Cast[byte](narrow)
 	}
 }
 
@@ -92,17 +93,18 @@ func (v *values) openDeltaPrefixes(limit int) {
 		corrupt("a delta-encoded page has unequal numbers of prefixes and suffixes")
 	}
 	size := v.listEnds(count, func(i int) int64 { return int64(uint32(v.deltas[i])) + int64(uint32(v.deltas[count+i])) })
-	v.transcoded = reuse(v.env.Memory, v.transcoded, size)
+	plain := newPrivateBuffer(v.env, size)
 	var previous []byte
 	for i := range count {
-		value, shared := v.transcoded[v.ends[i]:v.ends[i+1]], int(uint32(v.deltas[i]))
+		value, shared := plain.data[v.ends[i]:v.ends[i+1]], int(uint32(v.deltas[i]))
 		if shared > len(previous) || len(value)-shared > len(suffixes) {
 			corrupt("a delta-encoded byte array refers to bytes that aren't there")
 		}
 		copy(value, previous[:shared])
 		previous, suffixes = value, suffixes[copy(value[shared:], suffixes):]
 	}
-	v.data = v.transcoded
+	v.data = plain.data
+	v.hold(plain)
 }
 
 // listEnds sets v.ends to 0 and then the end of each byte array, and returns the last.
@@ -129,24 +131,25 @@ func (v *values) openStreams() {
 	if len(v.data)%width != 0 {
 		corrupt("a byte-stream-split page of %d bytes doesn't hold whole values of %d", len(v.data), width)
 	}
-	v.transcoded = reuse(v.env.Memory, v.transcoded, len(v.data))
+	plain := newPrivateBuffer(v.env, len(v.data))
 	var codec bytestreamsplit.Encoding
 	var err error
 	switch width {
 	case 4:
-		_, err = codec.DecodeFloat(cast[float32](v.transcoded), v.data)
+		_, err = codec.DecodeFloat(simd.Cast[float32](plain.data), v.data)
 	case 8:
-		_, err = codec.DecodeDouble(cast[float64](v.transcoded), v.data)
+		_, err = codec.DecodeDouble(simd.Cast[float64](plain.data), v.data)
 	default:
 		count := len(v.data) / width
 		for stream := range width {
 			for i, b := range v.data[stream*count:][:count] {
-				v.transcoded[i*width+stream] = b
+				plain.data[i*width+stream] = b
 			}
 		}
 	}
 	if err != nil {
 		corrupt("%v", err)
 	}
-	v.data = v.transcoded
+	v.data = plain.data
+	v.hold(plain)
 }

@@ -1,17 +1,14 @@
 package scan
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/errgroup"
 
 	"lakesql/exec/internal/parquet"
+	"lakesql/internal/deletionvector"
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
@@ -150,38 +147,11 @@ func (d *deleteFiles) readVector(file *lake.DeleteFile) *roaring64.Bitmap {
 	d.charge(file.Length)
 	blob, err := s.options.Store.ReadRange(s.ctx, storage.Object{URL: file.URL, SizeBytes: file.SizeBytes}, file.Offset, file.Length)
 	sqlerr.Check(err)
-	rows, err := parseDeletionVector(blob)
+	rows, err := deletionvector.Parse(blob)
 	if err != nil {
 		sqlerr.Throw(fmt.Errorf("%s: the deletion vector at %d is corrupt: %w", file.URL, file.Offset, err))
 	}
 	return rows
-}
-
-// parseDeletionVector reads Puffin's deletion-vector-v1:
-//
-//	length (4, big-endian) | magic (4) | portable 64-bit Roaring bitmap | CRC-32 (4, big-endian)
-//
-// The length and the checksum cover the magic and the bitmap.
-func parseDeletionVector(blob []byte) (*roaring64.Bitmap, error) {
-	const magic, leastBytes = "\xd1\xd3\x39\x64", 4 + 4 + 8 + 4
-	if len(blob) < leastBytes || int(binary.BigEndian.Uint32(blob)) != len(blob)-8 {
-		return nil, errors.New("its length is wrong")
-	}
-	covered := blob[4 : len(blob)-4]
-	bitmap, hasMagic := bytes.CutPrefix(covered, []byte(magic))
-	switch {
-	case !hasMagic:
-		return nil, errors.New("its magic number is wrong")
-	case crc32.ChecksumIEEE(covered) != binary.BigEndian.Uint32(blob[len(blob)-4:]):
-		return nil, errors.New("it does not match its checksum")
-	case binary.LittleEndian.Uint64(bitmap) > uint64(len(bitmap)):
-		return nil, errors.New("it claims more parts than it has bytes")
-	}
-	rows := roaring64.New()
-	if _, err := rows.ReadFrom(bytes.NewReader(bitmap)); err != nil {
-		return nil, err
-	}
-	return rows, rows.Validate()
 }
 
 // readBatches decodes columns of a whole Parquet file. Of a struct it reads the one leaf.

@@ -38,10 +38,9 @@ type source struct {
 	constant   types.Value // otherwise
 }
 
-// delivery is what one block of the stream brings: a row group, or a small file whole.
+// delivery is what one block of the stream brings: a row group, a few small ones, or a small file whole.
 type delivery struct {
 	file   *dataFile
-	ranges []storage.Range
 	groups []*rowGroup // nil until a whole file arrives
 	block  *storage.Block
 	users  atomic.Int32 // row groups that still need the block
@@ -62,7 +61,7 @@ func (s *Scan) planFile(file lake.File) (deliveries []*delivery) {
 	}
 	if f.Footer == nil && IsWorthFetchingWhole(f.object) {
 		s.deletes.load(f)
-		return []*delivery{{file: f, ranges: []storage.Range{{Length: file.SizeBytes}}}}
+		return []*delivery{{file: f}}
 	}
 	if f.Footer == nil {
 		var err error
@@ -76,10 +75,41 @@ func (s *Scan) planFile(file lake.File) (deliveries []*delivery) {
 	}
 	s.deletes.load(f)
 	f.bindKeys()
-	for _, g := range f.refine(groups) {
-		deliveries = append(deliveries, &delivery{file: f, ranges: g.planRanges(), groups: []*rowGroup{g}})
+	// Each block costs a request, or the opening of a file.
+	const leastBlockBytes = 64 << 10
+	var bytes int64
+	for i, g := range f.refine(groups) {
+		if i == 0 || bytes >= leastBlockBytes && !IsWorthFetchingWhole(f.object) {
+			deliveries, bytes = append(deliveries, &delivery{file: f}), 0
+		}
+		g.planParts()
+		last := deliveries[len(deliveries)-1]
+		last.groups, bytes = append(last.groups, g), bytes+g.storedBytes()
 	}
 	return deliveries
+}
+
+// ranges returns what the block must hold, once the row groups that runtime
+// filters rule out are dropped, and whether anything is left to read.
+func (d *delivery) ranges() (ranges []storage.Range, isWanted bool) {
+	if d.groups == nil {
+		return []storage.Range{{Length: d.file.SizeBytes}}, true
+	}
+	d.dropUnwanted()
+	for _, g := range d.groups {
+		ranges = g.appendRanges(ranges)
+	}
+	return ranges, len(d.groups) > 0
+}
+
+func (d *delivery) dropUnwanted() {
+	d.groups = slices.DeleteFunc(d.groups, func(g *rowGroup) bool {
+		isWanted := d.file.scan.mayMatchAtRuntime(g.bounds)
+		if !isWanted {
+			g.countSkipped()
+		}
+		return !isWanted
+	})
 }
 
 // unpack returns the row groups of a block that has arrived, and takes charge of the block.
@@ -100,20 +130,16 @@ func (s *Scan) unpack(block *storage.Block) (groups []*rowGroup, err error) {
 		f.bindKeys()
 		d.groups = f.refine(f.pruneRowGroups())
 		for _, g := range d.groups {
-			g.planRanges()
+			g.planParts()
 		}
 	}
 	d.block = block
+	d.dropUnwanted()
 	for _, g := range d.groups {
-		if !s.mayMatchAtRuntime(g.bounds) {
-			g.countSkipped()
-			continue
-		}
 		g.load(d)
-		groups = append(groups, g)
 	}
-	d.users.Store(int32(len(groups)))
-	return groups, nil
+	d.users.Store(int32(len(d.groups)))
+	return d.groups, nil
 }
 
 // constantBounds knows only what needs no footer.

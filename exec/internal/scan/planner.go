@@ -90,11 +90,9 @@ func (p *planner) nextBlock(ctx context.Context) (*storage.Block, error) {
 		for len(p.pending) > 0 {
 			d := p.pending[0]
 			p.pending[0], p.pending = nil, p.pending[1:]
-			if len(d.groups) == 1 && !p.scan.mayMatchAtRuntime(d.groups[0].bounds) {
-				d.groups[0].countSkipped()
-				continue
+			if ranges, isWanted := d.ranges(); isWanted {
+				return &storage.Block{Object: d.file.object, Ranges: ranges, More: len(p.pending) > 0, Tag: d}, nil
 			}
-			return &storage.Block{Object: d.file.object, Ranges: d.ranges, More: len(p.pending) > 0, Tag: d}, nil
 		}
 		var plan *filePlan
 		select {

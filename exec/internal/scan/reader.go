@@ -19,6 +19,7 @@ type Reader struct {
 	group     *rowGroup
 	rows      rowSpan // what is left of the morsel
 	batchRows int
+	hasOutput bool      // of this row group
 	columns   []*column // by source
 	filters   filterChain
 	deleted   deletedRows
@@ -72,6 +73,7 @@ func (r *Reader) NextMorsel(idle func(wait func())) (sequence int64, ok bool, er
 	} else {
 		r.leaveGroup()
 		r.enterGroup(m.group)
+		r.prefetchFilters(m.start)
 	}
 	r.rows = m.rowSpan
 	r.deleted.seek(m.group.file.deletedRows, m.group.FirstRow+m.start)
@@ -79,7 +81,7 @@ func (r *Reader) NextMorsel(idle func(wait func())) (sequence int64, ok bool, er
 }
 
 func (r *Reader) enterGroup(g *rowGroup) {
-	r.group, r.batchRows = g, g.batchRows()
+	r.group, r.batchRows, r.hasOutput = g, g.batchRows(), false
 	for slot, src := range g.file.sources {
 		if slot == len(r.columns) {
 			c := &column{decoder: parquet.NewReader(&r.scan.env), isOutput: slices.Contains(r.scan.output, slot)}
@@ -92,6 +94,21 @@ func (r *Reader) enterGroup(g *rowGroup) {
 		}
 	}
 	r.filters.enterGroup(g)
+}
+
+// prefetchFilters helps the reader that is in the row group already, if there
+// is one. That one starts with the first filter, so this one starts with the last.
+func (r *Reader) prefetchFilters(row int64) {
+	if row == r.group.spans[0].start {
+		return
+	}
+	for _, st := range slices.Backward(r.filters.active) {
+		for _, slot := range st.slots {
+			if c := r.columns[slot]; c.binding != nil {
+				c.decoder.Prefetch(row)
+			}
+		}
+	}
 }
 
 func (r *Reader) leaveGroup() {
@@ -244,6 +261,14 @@ func (r *Reader) gather(window parquet.Rows, offset int32) {
 
 // assemble fills the batch, decoding the columns that no filter has.
 func (r *Reader) assemble(rows parquet.Rows, isGathered bool) {
+	if !r.hasOutput {
+		r.hasOutput = true
+		for _, c := range r.columns {
+			if c.isOutput && c.binding != nil {
+				c.decoder.Prefetch(rows.Row(0))
+			}
+		}
+	}
 	for _, c := range r.columns {
 		if c.isOutput && (!c.isFiltered || c.binding == nil) {
 			r.decode(c, rows, false)

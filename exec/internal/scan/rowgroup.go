@@ -28,6 +28,8 @@ type rowGroup struct {
 	pageIndex *pageIndex
 	// parts lists the byte ranges of each chunk of each stored source.
 	parts [][]chunkPart
+	// firstRange is the index of the first of them in the block.
+	firstRange int
 
 	delivery *delivery
 	chunks   [][]*parquet.ChunkData // by source
@@ -98,8 +100,8 @@ func (g *rowGroup) storedBytes() (bytes int64) {
 	return bytes
 }
 
-// planRanges returns the byte ranges to fetch: none if the file is at hand.
-func (g *rowGroup) planRanges() (ranges []storage.Range) {
+// planParts settles which pages are needed.
+func (g *rowGroup) planParts() {
 	for _, slot := range g.stored {
 		binding := g.file.sources[slot].binding
 		for _, chunk := range binding.Chunks(g.RowGroup) {
@@ -110,15 +112,33 @@ func (g *rowGroup) planRanges() (ranges []storage.Range) {
 				}
 			}
 			g.parts = append(g.parts, parts)
-			for _, part := range parts {
-				if g.file.Body == nil {
-					ranges = append(ranges, storage.Range{Offset: part.Offset, Length: part.Length})
-				}
-			}
 		}
 	}
 	g.pageIndex = nil
+}
+
+// appendRanges appends the byte ranges that the stream must fetch: none if the file is at hand.
+func (g *rowGroup) appendRanges(ranges []storage.Range) []storage.Range {
+	g.firstRange = len(ranges)
+	for _, parts := range g.parts {
+		for _, part := range parts {
+			if g.file.Body == nil && !g.file.readsLater(parts) {
+				ranges = append(ranges, storage.Range{Offset: part.Offset, Length: part.Length})
+			}
+		}
+	}
 	return ranges
+}
+
+// readsLater reports whether a chunk is read only once a row of it is wanted,
+// by whichever worker gets to it. That pays for large chunks of local files.
+func (f *dataFile) readsLater(parts []chunkPart) bool {
+	const leastBytes = 128 << 10 // copying them takes twice as long as opening the file again
+	return len(parts) == 1 && parts[0].Length >= leastBytes && f.Body == nil && storage.IsLocal(f.URL)
+}
+
+func (f *dataFile) readInto(offset int64, into []byte) error {
+	return f.scan.options.Store.ReadInto(f.scan.ctx, f.object, offset, into)
 }
 
 // neededParts returns a chunk's dictionary and the pages that hold rows of the spans.
@@ -151,20 +171,26 @@ func (g *rowGroup) spanFrom(row int64) (span rowSpan, found bool) {
 
 // load points the chunks at the bytes that have arrived.
 func (g *rowGroup) load(d *delivery) {
-	f, parts, fetched := g.file, g.parts, d.block.Data
+	f, parts, fetched := g.file, g.parts, d.block.Data[g.firstRange:]
 	g.delivery, g.chunks = d, make([][]*parquet.ChunkData, len(f.sources))
 	for _, slot := range g.stored {
 		binding := f.sources[slot].binding
 		for leaf := range binding.Chunks(g.RowGroup) {
-			segments := make([]parquet.Segment, len(parts[0]))
-			for i, part := range parts[0] {
-				if segments[i].FirstRow = part.FirstRow; f.Body != nil {
-					segments[i].Data = f.Body[part.Offset:part.End()]
-				} else {
-					segments[i].Data, fetched = fetched[0], fetched[1:]
+			var chunk *parquet.ChunkData
+			if f.readsLater(parts[0]) {
+				chunk = binding.LoadLater(g.RowGroup, leaf, parts[0][0], f.readInto)
+			} else {
+				segments := make([]parquet.Segment, len(parts[0]))
+				for i, part := range parts[0] {
+					if segments[i].FirstRow = part.FirstRow; f.Body != nil {
+						segments[i].Data = f.Body[part.Offset:part.End()]
+					} else {
+						segments[i].Data, fetched = fetched[0], fetched[1:]
+					}
 				}
+				chunk = binding.Load(g.RowGroup, leaf, segments)
 			}
-			g.chunks[slot], parts = append(g.chunks[slot], binding.Load(g.RowGroup, leaf, segments)), parts[1:]
+			g.chunks[slot], parts = append(g.chunks[slot], chunk), parts[1:]
 		}
 	}
 	f.scan.rowGroupsRead.Add(1)

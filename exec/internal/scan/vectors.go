@@ -3,6 +3,7 @@ package scan
 import (
 	"lakesql/exec/internal/parquet"
 	"lakesql/internal/memory"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -16,11 +17,8 @@ func flattenNumbers(v *vector.Vector) {
 
 // keep moves the chosen values to the front, and cuts off the rest. rows ascend.
 func keep[T any](values []T, rows []int32) []T {
-	kept := values[:len(rows)]
-	for i, row := range rows {
-		kept[i] = values[row]
-	}
-	return kept
+	simd.Gather(values, values, rows)
+	return values[:len(rows)]
 }
 
 // keepRows is keep for a vector.

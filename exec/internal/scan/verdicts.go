@@ -1,9 +1,7 @@
 package scan
 
 import (
-	"slices"
-
-	"lakesql/exec/internal/simd"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -14,11 +12,12 @@ type verdicts struct {
 	dictionary *vector.Vector
 	rowsSeen   int
 	isKnown    bool
-	passes     []byte // 0 or 1 for each entry
-	nullPasses byte
+	passing    simd.CodeSet
+	nullPasses bool
 
 	entries vector.Vector
 	kept    []int32
+	isKept  vector.Bitmap
 }
 
 // cover reports whether apply can filter v. It asks the filter about a
@@ -38,33 +37,39 @@ func (d *verdicts) cover(v *vector.Vector, filter Filter, batchRows int) bool {
 
 func (d *verdicts) learn(filter Filter, batchRows int) {
 	size := d.dictionary.Len
-	d.passes = slices.Grow(d.passes[:0], size+simd.TablePaddingBytes)[:size]
-	clear(d.passes)
+	d.passing.Reset(size)
 	batch := vector.Batch{Columns: []*vector.Vector{&d.entries}}
 	rows := vector.AllRows(size)
 	for start := 0; start < size; start += batchRows {
 		d.entries.Gather(d.dictionary, rows[start:min(start+batchRows, size)])
 		batch.Len = d.entries.Len
 		for _, row := range filter.Select(&batch) {
-			d.passes[start+int(row)] = 1
+			d.passing.Add(start + int(row))
 		}
 	}
 	d.entries.Reset(d.dictionary.Type, 1)
 	d.entries.SetValue(0, types.NullValue(d.dictionary.Type))
 	batch.Len = 1
-	d.nullPasses, d.isKnown = byte(len(filter.Select(&batch))), true
+	d.nullPasses, d.isKnown = len(filter.Select(&batch)) > 0, true
 }
 
 func (d *verdicts) apply(v *vector.Vector) []int32 {
-	d.kept = slices.Grow(d.kept[:0], v.Len)[:v.Len]
-	if !v.HasNulls() {
-		return d.kept[:simd.SelectByTable(d.kept, v.Codes, d.passes)]
+	d.kept = vector.Sized(d.kept, v.Len)
+	kept := d.kept[:d.passing.Select(d.kept, v.Codes)]
+	if !d.nullPasses || !v.HasNulls() {
+		return v.KeepValid(kept)
+	}
+	d.isKept = vector.Sized(d.isKept, len(v.Valid))
+	for i, word := range v.Valid {
+		d.isKept[i] = ^word
+	}
+	for _, row := range kept {
+		d.isKept.Set(int(row))
 	}
 	count := 0
-	for row, code := range v.Codes {
-		valid := byte(v.Valid.Bit(row))
+	for row := range v.Len {
 		d.kept[count] = int32(row)
-		count += int(d.passes[code]&valid | d.nullPasses&^valid)
+		count += int(d.isKept.Bit(row))
 	}
 	return d.kept[:count]
 }

@@ -54,6 +54,7 @@ func TestPruning(t *testing.T) {
 		parquetgo.BloomFilters(parquetgo.SplitBlockFilter(16, "user")))
 
 	byPage := run(t, where(table, lake.Comparison{Column: 0, Value: bigint(25_000)}, 3))
+	require.NoError(t, byPage.err)
 	require.Equal(t, []string{fmt.Sprintf("%040d", 25_000)}, byPage.rows)
 	require.EqualValues(t, 3, byPage.stats.RowGroupsSkipped)
 	require.Less(t, byPage.stats.RowsDecoded, int64(1500))
@@ -136,7 +137,7 @@ func TestSmallRemoteFilesTakeOneRequest(t *testing.T) {
 		require.NoError(t, got.err)
 		require.Len(t, got.rows, 3000)
 		require.Equal(t, "2999", got.rows[2999])
-		require.EqualValues(t, 300, got.stats.Requests)
+		require.InDelta(t, 400, got.stats.Requests, 100, "one for each file, and twins of slow ones")
 		require.EqualValues(t, 900, got.stats.RowGroupsRead)
 	}
 	options.Output = nil
