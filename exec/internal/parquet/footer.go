@@ -32,7 +32,7 @@ type Footer struct {
 	encrypted bool
 	rawBytes  int
 	// Known faults of the program that wrote the file.
-	hasStaleByteBounds, hasUnsignedDecimalBounds bool
+	hasStaleByteBounds, hasUnsignedDecimalBounds, hasBoundsMisledByNaN bool
 }
 
 // RowGroup is a horizontal slice of a file.
@@ -100,6 +100,7 @@ func ParseFooter(tail []byte, fileBytes int64) (footer *Footer, err error) {
 	}
 	f.hasStaleByteBounds = f.writtenBefore("parquet-mr", 1, 8, 0)        // PARQUET-251
 	f.hasUnsignedDecimalBounds = f.writtenBefore("parquet-cpp", 4, 0, 0) // PARQUET-1655
+	f.hasBoundsMisledByNaN = strings.Contains(f.createdBy, "parquet-go")
 	f.validate(fileBytes - length)
 	return f, nil
 }

@@ -135,8 +135,7 @@ type pageReader struct {
 }
 
 func (r *pageReader) start(chunk *ChunkData) {
-	r.freeRetired()
-	r.hold(nil)
+	r.freePages()
 	r.chunk, r.isEntered, r.leaf, r.origin = chunk, false, chunk.leaf, chunk.origin
 }
 
@@ -162,16 +161,14 @@ func (r *pageReader) nextPage() bool {
 // unpackPage returns the current page's values, and in version 1 its levels too.
 // Without wait it returns nil if another reader is decompressing them.
 func (r *pageReader) unpackPage(wait bool) []byte {
-	stored, size := r.page.packed()
-	switch {
-	case r.page.isRaw || r.chunk.codec == format.Uncompressed:
+	stored, _ := r.page.packed()
+	if r.page.isRaw || r.chunk.codec == format.Uncompressed {
 		r.page.verify()
+		r.replace(&r.decompressed, nil)
 		return stored
-	case size == 0: // writers disagree on whether nothing compresses to nothing
-		return nil
 	}
-	r.hold(r.chunk.share(stored))
-	return r.buffer.fill(r.env, &r.page, wait)
+	r.replace(&r.decompressed, r.chunk.share(stored))
+	return r.decompressed.fill(r.env, &r.page, wait)
 }
 
 // openPage prepares the levels and values of the current page.

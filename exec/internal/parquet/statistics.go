@@ -77,6 +77,9 @@ func (b *Binding) bounds(st *statistics, rows int64) lake.Bounds {
 	}
 	// Writers leave NaN out of the bounds, and it is our greatest value.
 	mayHoldNaN := !st.noNaNs && (l.form == formFloat16 || l.form == formFloat32 || l.form == formFloat64)
+	if mayHoldNaN && b.footer.hasBoundsMisledByNaN {
+		return bounds
+	}
 	bounds.Min, bounds.HasMin, bounds.Max, bounds.HasMax = least, hasMin, most, hasMax && !mayHoldNaN
 	return bounds
 }

@@ -93,18 +93,17 @@ func (v *values) openDeltaPrefixes(limit int) {
 		corrupt("a delta-encoded page has unequal numbers of prefixes and suffixes")
 	}
 	size := v.listEnds(count, func(i int) int64 { return int64(uint32(v.deltas[i])) + int64(uint32(v.deltas[count+i])) })
-	plain := newPrivateBuffer(v.env, size)
+	v.transcoded = newPrivateBuffer(v.env, size)
 	var previous []byte
 	for i := range count {
-		value, shared := plain.data[v.ends[i]:v.ends[i+1]], int(uint32(v.deltas[i]))
+		value, shared := v.transcoded.data[v.ends[i]:v.ends[i+1]], int(uint32(v.deltas[i]))
 		if shared > len(previous) || len(value)-shared > len(suffixes) {
 			corrupt("a delta-encoded byte array refers to bytes that aren't there")
 		}
 		copy(value, previous[:shared])
 		previous, suffixes = value, suffixes[copy(value[shared:], suffixes):]
 	}
-	v.data = plain.data
-	v.hold(plain)
+	v.data = v.transcoded.data
 }
 
 // listEnds sets v.ends to 0 and then the end of each byte array, and returns the last.
@@ -131,25 +130,24 @@ func (v *values) openStreams() {
 	if len(v.data)%width != 0 {
 		corrupt("a byte-stream-split page of %d bytes doesn't hold whole values of %d", len(v.data), width)
 	}
-	plain := newPrivateBuffer(v.env, len(v.data))
+	v.transcoded = newPrivateBuffer(v.env, len(v.data))
 	var codec bytestreamsplit.Encoding
 	var err error
 	switch width {
 	case 4:
-		_, err = codec.DecodeFloat(simd.Cast[float32](plain.data), v.data)
+		_, err = codec.DecodeFloat(simd.Cast[float32](v.transcoded.data), v.data)
 	case 8:
-		_, err = codec.DecodeDouble(simd.Cast[float64](plain.data), v.data)
+		_, err = codec.DecodeDouble(simd.Cast[float64](v.transcoded.data), v.data)
 	default:
 		count := len(v.data) / width
 		for stream := range width {
 			for i, b := range v.data[stream*count:][:count] {
-				plain.data[i*width+stream] = b
+				v.transcoded.data[i*width+stream] = b
 			}
 		}
 	}
 	if err != nil {
 		corrupt("%v", err)
 	}
-	v.data = plain.data
-	v.hold(plain)
+	v.data = v.transcoded.data
 }

@@ -53,10 +53,10 @@ type values struct {
 	lent    bool
 	retired []*pageBuffer
 
-	// buffer holds data, unless that lies in the chunk as stored.
-	buffer  *pageBuffer
-	deltas  []int64
-	scratch struct {
+	// Both are nil for a page that is read as it is stored.
+	decompressed, transcoded *pageBuffer
+	deltas                   []int64
+	scratch                  struct {
 		codes, unpacked []uint32
 		spans           []span
 		bytes           []byte
@@ -67,7 +67,8 @@ var booleans = vector.FromValues(types.BoolType, []types.Value{types.BoolValue(f
 
 // open starts on a page's values, of which there are at most limit.
 func (v *values) open(data []byte, encoding format.Encoding, limit int, chunk *ChunkData) {
-	v.data, v.dictionary, v.hasEnds, v.nextIndex, v.nextOffset = data, nil, false, 0, 0
+	v.replace(&v.transcoded, nil)
+	v.data, v.dictionary, v.hasEnds, v.nextIndex, v.nextOffset, v.lent = data, nil, false, 0, 0, false
 	physical := v.leaf.physical
 	isBytes := physical == format.ByteArray || physical == format.FixedLenByteArray
 	switch {
@@ -93,14 +94,14 @@ func (v *values) open(data []byte, encoding format.Encoding, limit int, chunk *C
 	}
 }
 
-// hold makes buffer, which may be nil, the current one, and lets go of the one before.
-func (v *values) hold(buffer *pageBuffer) {
-	if v.lent && v.buffer != nil {
-		v.retired = append(v.retired, v.buffer)
+// replace lets go of one of the current page's buffers for another, which may be nil.
+func (v *values) replace(held **pageBuffer, buffer *pageBuffer) {
+	if v.lent && *held != nil {
+		v.retired = append(v.retired, *held)
 	} else {
-		v.buffer.release(v.env)
+		(*held).release(v.env)
 	}
-	v.buffer, v.lent = buffer, false
+	*held = buffer
 }
 
 // begin readies out for n values. It ends the life of the vector filled before.
@@ -121,9 +122,14 @@ func (v *values) freeRetired() {
 	v.retired, v.lent = v.retired[:0], false
 }
 
-func (v *values) free() {
+func (v *values) freePages() {
 	v.freeRetired()
-	v.hold(nil)
+	v.replace(&v.decompressed, nil)
+	v.replace(&v.transcoded, nil)
+}
+
+func (v *values) free() {
+	v.freePages()
 	memory.Free(v.env.Memory, v.deltas)
 	memory.Free(v.env.Memory, v.ends)
 	v.deltas, v.ends, v.data = nil, nil, nil
