@@ -59,7 +59,7 @@ func runAll(e engine.Engine, statements ...string) error {
 }
 
 func (s *suite) startLakesql(warehouse string, flags ...string) (engine.Engine, error) {
-	flags = slices.Concat([]string{"--warehouse", warehouse, "--allow-path", string(s.dataset)}, s.serveFlags, flags)
+	flags = slices.Concat([]string{"--warehouse", warehouse, "--allow-path", string(s.dataset), "--cache-size", "0"}, s.serveFlags, flags)
 	e, err := engine.StartLakesql(s.lakesql, flags, s.env())
 	if err != nil {
 		return nil, err

@@ -49,8 +49,11 @@ type Config struct {
 	MemoryLimitBytes int64
 	// SpillDir takes what doesn't fit in memory. It defaults to the system's temporary folder.
 	SpillDir string
-	// IO picks how S3 is read: "auto" (the default), "uring" or "portable".
+	// IO picks how object stores are read: "auto" (the default), "uring" or "portable".
 	IO string
+	// Storage sizes the cache and the requests. Unless it says otherwise, the cache
+	// lies in StateDir, and takes an eighth as much memory as the queries may.
+	Storage storage.Tuning
 	// Workers is how many threads run queries. 0 means one for each CPU.
 	Workers int
 
@@ -81,6 +84,10 @@ func (c Config) withDefaults() (Config, error) {
 	if folder, isLocal := storage.LocalPath(c.Warehouse); c.StateDir == "" && c.Warehouse != "" && isLocal {
 		c.StateDir = folder
 	}
+	if c.Storage.CacheDir == "" && c.StateDir != "" {
+		c.Storage.CacheDir = filepath.Join(c.StateDir, ".cache")
+	}
+	c.Storage.CacheMemoryBytes = cmp.Or(c.Storage.CacheMemoryBytes, c.MemoryLimitBytes/8)
 	return c, nil
 }
 
@@ -96,6 +103,9 @@ func (c Config) policy() (*access.Policy, error) {
 	private := append(slices.Clone(c.PrivateFiles), c.TLSKey)
 	if c.StateDir != "" {
 		private = append(private, filepath.Join(c.StateDir, "catalog.db"), filepath.Join(c.StateDir, ownKeyFile))
+	}
+	if c.Storage.CacheDir != "" {
+		private = append(private, filepath.Join(c.Storage.CacheDir, "ranges-v"))
 	}
 	for _, uri := range uris {
 		if path, ok := strings.CutPrefix(uri, "sqlite:"); ok {

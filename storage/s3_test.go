@@ -124,10 +124,10 @@ func TestUsageCountsPagesAndBatches(t *testing.T) {
 			urls = append(urls, f.root+name)
 			require.NoError(f, f.Put(ctx, f.root+name, []byte("12345")))
 		}
-		require.Len(f, f.names(f.List(ctx, f.root)), 6)
-		require.EqualValues(f, 3, usage.Lists.Load())
+		require.Len(f, f.names(f.List(ctx, f.root+"p/a3")), 3)
+		require.EqualValues(f, 2, usage.Lists.Load())
 		require.Len(f, f.names(f.Glob(ctx, f.root+"p/a*")), 2)
-		require.EqualValues(f, 5, usage.Lists.Load(), "a glob lists only its prefix, and no deeper than it must")
+		require.EqualValues(f, 4, usage.Lists.Load(), "a glob lists only its prefix, and no deeper than it must")
 		_, err := f.Stat(ctx, f.root+"missing")
 		require.ErrorIs(f, err, storage.ErrNotFound)
 		_, err = f.ReadAll(ctx, urls[0])
@@ -141,7 +141,7 @@ func TestUsageCountsPagesAndBatches(t *testing.T) {
 			usage.Gets.Load(), usage.Heads.Load(), usage.Puts.Load(), usage.Deletes.Load(), usage.BytesRead.Load(), usage.BytesWritten.Load(),
 		})
 		require.Equal(f, f.server.Counts().Requests(), usage.Requests())
-		require.InDelta(f, 2*0.0000004+11*0.000005, usage.Cost(), 1e-12)
+		require.InDelta(f, 2*0.0000004+10*0.000005, usage.Cost(), 1e-12)
 	})
 }
 

@@ -16,8 +16,29 @@ const maxRememberedObjects = 200_000
 // Glob while the store is asked again, which hides a round trip for each. Nothing
 // that comes of such work may be shown or kept before Confirm has returned true.
 type Speculation struct {
-	checks sync.WaitGroup
-	stale  atomic.Bool
+	onStale func()
+	checks  sync.WaitGroup
+	stale   atomic.Bool
+
+	mu    sync.Mutex
+	ended bool
+}
+
+// NewSpeculation returns a speculation that calls onStale, on any goroutine, as soon as its work is known to be in vain.
+func NewSpeculation(onStale func()) *Speculation { return &Speculation{onStale: onStale} }
+
+// check runs holds in the background, unless the speculation has ended.
+func (s *Speculation) check(holds func() bool) (started bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.ended {
+		s.checks.Go(func() {
+			if !holds() && !s.stale.Swap(true) {
+				s.onStale()
+			}
+		})
+	}
+	return !s.ended
 }
 
 type speculationKey struct{}
@@ -27,8 +48,11 @@ func WithSpeculation(ctx context.Context, s *Speculation) context.Context {
 	return context.WithValue(ctx, speculationKey{}, s)
 }
 
-// Confirm waits for the store, and reports whether every answer so far still holds.
+// Confirm waits for the store, and reports whether every answer still holds. Later ones come from the store.
 func (s *Speculation) Confirm() bool {
+	s.mu.Lock()
+	s.ended = true
+	s.mu.Unlock()
 	s.checks.Wait()
 	return !s.stale.Load()
 }
@@ -66,14 +90,8 @@ func (m *answers) recall(ctx context.Context, q question, ask iter.Seq2[Object, 
 		m.mu.Lock()
 		last, known := m.known[q]
 		m.mu.Unlock()
-		if !known {
+		if guess := last; !known || !s.check(func() bool { return guess.equal(m.refresh(q, ask)) }) {
 			last = m.refresh(q, ask)
-		} else {
-			s.checks.Go(func() {
-				if !last.equal(m.refresh(q, ask)) {
-					s.stale.Store(true)
-				}
-			})
 		}
 		for _, object := range last.objects {
 			if !yield(object, nil) {

@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newSQLCommand(),
 		newImportCommand(),
+		newProbeCommand(),
 		newDemoCommand(),
 		newVersionCommand(),
 	)

@@ -37,13 +37,14 @@ func addEngineFlags(cmd *cobra.Command) *settings {
 	s := &settings{defaultWarehouse: "warehouse"}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&s.config.Warehouse, "warehouse", "", "`folder` or s3:// URL for new tables (default: under ~/.lakesql)")
+	flags.StringVar(&s.config.Warehouse, "warehouse", "", "`folder` or URL (s3://, gs://, abfss://) for new tables (default: under ~/.lakesql)")
 	flags.StringArrayVar(&s.catalogs, "catalog", nil, "`URI` of a catalog in place of the embedded one, or NAME=URI to attach one; repeatable")
 	flags.StringVar(&s.config.StateDir, "state-dir", "", "`folder` of the embedded catalog (default: the warehouse if that is local)")
 	flags.StringArrayVar(&s.config.AllowPaths, "allow-path", nil, "local `folder` that MySQL clients may read; repeatable")
 	flags.Var((*byteSize)(&s.config.MemoryLimitBytes), "memory-limit", "memory for all queries, such as 8GiB (default: 70% of the machine or container)")
 	flags.StringVar(&s.config.SpillDir, "spill-dir", "", "`folder` for what doesn't fit in memory (default: the temporary folder)")
-	flags.StringVar(&s.config.IO, "io", "auto", "how S3 is read: auto, uring or portable")
+	flags.StringVar(&s.config.IO, "io", "auto", "how object stores are read: auto, uring or portable")
+	addStorageFlags(flags, &s.config.Storage)
 	flags.IntVar(&s.config.Workers, "workers", 0, "threads that run queries (default: one for each CPU)")
 	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&s.configFile, "config", "", "YAML `file` with these flags as keys")

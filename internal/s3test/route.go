@@ -85,6 +85,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		counts.PeakInFlight = max(counts.PeakInFlight, s.inFlight)
 	})
 	defer s.count(func(*Counts) { s.inFlight-- })
+	w.Header().Set("Date", c.due.Add(s.options.ClockOffset).UTC().Format(http.TimeFormat))
 	c.fault = s.faultFor(c.Request)
 	c.wait(s.options.Latency.Base + c.fault.Stall)
 	if c.fault.Reset {
@@ -125,7 +126,7 @@ func (c *call) handle() error {
 		return err
 	}
 	if c.server.options.CheckSignatures {
-		if err := checkSignature(c.r, c.server.options.Region); err != nil {
+		if err := checkSignature(c.r, c.server.options); err != nil {
 			return err
 		}
 	}

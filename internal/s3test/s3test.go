@@ -51,6 +51,10 @@ type Options struct {
 	CheckSignatures bool
 	// Region defaults to us-east-1.
 	Region string
+	// RedirectRegion answers a signature for another region with 301, as AWS does, and not with 400.
+	RedirectRegion bool
+	// ClockOffset sets the server's clock ahead. Signatures must be within 15 minutes of it.
+	ClockOffset time.Duration
 	// PageSize caps the keys in a page of a listing. It defaults to 1,000.
 	PageSize int
 }

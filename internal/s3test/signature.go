@@ -8,13 +8,15 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const algorithm = "AWS4-HMAC-SHA256"
 
 // checkSignature verifies SigV4 from the decoded request, as S3 does. It shares
 // no code with any client, so a client that encodes a key wrongly fails here.
-func checkSignature(r *http.Request, region string) error {
+func checkSignature(r *http.Request, options Options) error {
+	region := options.Region
 	rest, signed := strings.CutPrefix(r.Header.Get("Authorization"), algorithm+" ")
 	if !signed {
 		return refuse(http.StatusForbidden, "AccessDenied", "Access Denied")
@@ -28,6 +30,12 @@ func checkSignature(r *http.Request, region string) error {
 	steps := strings.Split(scope, "/") // date, region, service, terminator
 	if accessKey != AccessKey || len(steps) != 4 {
 		return refuse(http.StatusForbidden, "InvalidAccessKeyId", "The access key is unknown.")
+	}
+	if signedAt, _ := time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date")); (time.Until(signedAt) - options.ClockOffset).Abs() > 15*time.Minute {
+		return refuse(http.StatusForbidden, "RequestTimeTooSkewed", "The request's time is too far from the server's.")
+	}
+	if steps[1] != region && options.RedirectRegion {
+		return &refusal{status: http.StatusMovedPermanently, Code: "PermanentRedirect", Region: region}
 	}
 	if steps[1] != region {
 		return &refusal{

@@ -24,7 +24,7 @@ func (st *statement) query(query *dialect.Query) (*Result, error) {
 		st.stopTimer = time.AfterFunc(limit, func() { st.cancel(errTimedOut) }).Stop
 	}
 	st.repeatable = true
-	result, err := st.startQuery(query.Select)
+	result, err := st.startSpeculatively(query.Select)
 	if err != nil || len(query.Into) == 0 {
 		return result, err
 	}

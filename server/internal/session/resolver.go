@@ -211,7 +211,7 @@ func (r resolver) TableFunction(_ *sql.Context, name string, arguments []types.V
 	if len(paths) == 0 {
 		return planner.Relation{}, sqlerr.New(sqlerr.WrongArguments, "%s takes a path, such as 's3://bucket/folder'", name)
 	}
-	ctx := context.Context(r.ctx)
+	ctx := storage.WithSpeculation(r.ctx, r.speculation)
 	if r.client.Remote {
 		ctx = storage.WithLocalGuard(ctx, r.host.options.Policy.CheckFile)
 	}

@@ -26,6 +26,8 @@ type statement struct {
 	ctx    *sql.Context
 	cancel context.CancelCauseFunc
 	rights accounts.Rights
+	// speculation is set while a query may start on remembered listings.
+	speculation *storage.Speculation
 	// repeatable is set once it is known that running the statement again is safe.
 	repeatable bool
 	// stopTimer, if set, calls off max_execution_time.

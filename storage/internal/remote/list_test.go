@@ -1,0 +1,88 @@
+package remote
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"lakesql/storage/internal/blob"
+	"lakesql/storage/internal/glob"
+)
+
+// bucket lists sorted keys as S3 does.
+type bucket struct {
+	keys     []string
+	pageSize int
+	latency  time.Duration
+	requests atomic.Int32
+}
+
+func (b *bucket) page(_ context.Context, prefix string, shallow bool, token string) (page Page, err error) {
+	b.requests.Add(1)
+	time.Sleep(b.latency)
+	from, _ := slices.BinarySearch(b.keys, max(prefix, token))
+	for _, key := range b.keys[from:] {
+		rest, inside := strings.CutPrefix(key, prefix)
+		name, _, isDeep := strings.Cut(rest, "/")
+		switch folder := prefix + name + "/"; {
+		case !inside:
+			return page, nil
+		case shallow && isDeep && len(page.Folders) > 0 && page.Folders[len(page.Folders)-1] == folder:
+		case len(page.Objects)+len(page.Folders) == b.pageSize:
+			page.Next = key
+			return page, nil
+		case shallow && isDeep:
+			page.Folders = append(page.Folders, folder)
+		default:
+			page.Objects = append(page.Objects, blob.Object{URL: key})
+		}
+	}
+	return page, nil
+}
+
+func (b *bucket) list(t require.TestingT, filter blob.Filter) (names []string) {
+	for object, err := range (Listing{URL: "s3://b/t/", Key: "t/", Filter: filter, Page: b.page}).All(context.Background()) {
+		require.NoError(t, err)
+		names = append(names, strings.TrimPrefix(object.URL, "s3://b/t/"))
+	}
+	return names
+}
+
+func TestListingYieldsEveryMatchOnceInOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		names := rapid.SliceOfDistinct(rapid.StringMatching(`([ab.é]{1,3}/){0,3}[ab.é]{0,2}`), rapid.ID).Draw(t, "names")
+		slices.Sort(names)
+		filter, err := glob.Compile(rapid.SampledFrom([]string{"**", "a**", "*/b*/**", "*", "{a,b}/*"}).Draw(t, "glob"))
+		require.NoError(t, err)
+		b := &bucket{pageSize: rapid.IntRange(1, 4).Draw(t, "page")}
+		var want []string
+		for _, name := range names {
+			if b.keys = append(b.keys, "t/"+name); name != "" && !strings.HasSuffix(name, "/") && filter.Matches(name) {
+				want = append(want, name)
+			}
+		}
+		require.Equal(t, want, b.list(t, filter))
+	})
+}
+
+func TestPartitionsAreListedSideBySide(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &bucket{pageSize: 1000, latency: time.Second}
+		for day := range 730 {
+			for _, file := range strings.Split("0123456789abcdefghijklmnopqrstuvwxyz", "") {
+				b.keys = append(b.keys, time.Date(2024, 1, 1+day, 0, 0, 0, 0, time.UTC).Format("t/data/day=2006-01-02/")+file)
+			}
+		}
+		start := time.Now()
+		require.Len(t, b.list(t, glob.Everything), len(b.keys))
+		require.Equal(t, 5*time.Second, time.Since(start), "in turn, its pages take 27")
+		require.Less(t, b.requests.Load(), int32(2*27))
+	})
+}
