@@ -23,6 +23,8 @@ type (
 	PartitionTotals = partitions.Totals
 	// Rewrite replaces data files by others that hold the same live rows.
 	Rewrite = commit.Rewrite
+	// Trace tells where a rewrite put the rows of one data file.
+	Trace = commit.Trace
 	// Expiry says which snapshots to remove.
 	Expiry = commit.Expiry
 	// Sketch estimates the distinct values of one column.
@@ -65,6 +67,12 @@ func (t *Table) WriteSpec(specID int, folder string) (lake.WriteSpec, error) {
 	spec, err := commit.WriteSpec(t.version.Metadata, specID, folder)
 	return spec, t.describe(err)
 }
+
+// ColdFolder returns where the table's lifecycle moves old files, or "" if it has no such place.
+func (t *Table) ColdFolder() string { return t.version.Metadata.ColdFolder() }
+
+// ColdURL returns an unused URL in the ColdFolder, for a copy of a data file.
+func (t *Table) ColdURL(file *File) string { return commit.ColdURL(t.version.Metadata, file) }
 
 // DataFiles returns those that may match a filter, which may be nil.
 func (t *Table) DataFiles(ctx context.Context, version Version, filter lake.Predicate) ([]*File, error) {

@@ -3,9 +3,9 @@
 //
 // Invariants:
 //   - A rewrite changes files, never rows, and commits through the same layer as
-//     any writer. Where the two collide, the rewrite yields.
+//     any writer. Where the two collide, the rewrite yields and starts again.
 //   - A file is deleted only after the table's newest metadata was found not to
-//     need it, and only if it lies in the table's own locations.
+//     need it, and only if it is the table's own (sweep.go).
 //   - A cancelled call removes what it wrote and hasn't committed.
 package govern
 
@@ -35,10 +35,13 @@ type Options struct {
 // Governor runs procedures. It is safe for concurrent use.
 type Governor struct {
 	options Options
+	reads   readLog
 }
 
 // New returns a governor, which uses the options' parts but doesn't own them.
-func New(options Options) *Governor { return &Governor{options: options} }
+func New(options Options) *Governor {
+	return &Governor{options: options, reads: readLog{catalog: options.Catalog}}
+}
 
 // Session is what a call needs from whoever makes it. Only Table is required.
 type Session struct {
@@ -63,13 +66,28 @@ type Progress struct {
 }
 
 // Run runs a call to its end, and returns rows of its Columns.
-func (g *Governor) Run(ctx context.Context, call *Call, session Session) ([][]types.Value, error) {
-	return nil, sqlerr.New(sqlerr.NotSupported, "%s isn't built yet", call.Name())
+func (g *Governor) Run(ctx context.Context, call *Call, session Session) (result [][]types.Value, err error) {
+	defer sqlerr.Catch(&err)
+	j := newJob(storage.WithBackground(ctx), g, call, session)
+	for _, name := range sparkOnly {
+		if call.arguments.Has(name) {
+			j.warn("%s tunes Spark, and has no effect here", name)
+		}
+	}
+	if !call.CreatesTable() {
+		if err := j.open(); err != nil {
+			return nil, err
+		}
+	}
+	if err := call.procedure.run(j); err != nil {
+		return nil, err
+	}
+	return j.result, nil
 }
 
 // NoteRead records that a query read the files of a table that filter may
 // match, so that apply_lifecycle leaves their partitions hot. It doesn't block.
-func (g *Governor) NoteRead(table *catalog.Table, filter lake.Predicate) {}
+func (g *Governor) NoteRead(table *catalog.Table, filter lake.Predicate) { g.reads.note(table, filter) }
 
 // Close stores what NoteRead has gathered.
-func (g *Governor) Close() error { return nil }
+func (g *Governor) Close() error { return g.reads.flush(context.Background()) }

@@ -26,6 +26,23 @@ func Exactly(value types.Value) Bounds {
 	return Bounds{Min: value, Max: value, HasMin: true, HasMax: true, NoNulls: true}
 }
 
+// Cover returns the bounds of two sets of rows together.
+func (b Bounds) Cover(other Bounds) Bounds {
+	noNulls := b.NoNulls && other.NoNulls
+	if b.AllNulls {
+		b = other
+	} else if !other.AllNulls {
+		if b.HasMin = b.HasMin && other.HasMin; b.HasMin && types.Compare(other.Min, b.Min) < 0 {
+			b.Min = other.Min
+		}
+		if b.HasMax = b.HasMax && other.HasMax; b.HasMax && types.Compare(other.Max, b.Max) > 0 {
+			b.Max = other.Max
+		}
+	}
+	b.NoNulls = noNulls
+	return b
+}
+
 // Predicate is a condition that statistics can decide. It has no negation:
 // that is pushed into the leaves. Each value has its column's type and isn't NULL.
 type Predicate interface {

@@ -26,9 +26,9 @@ func (w *writer) deleteRows(ctx context.Context, d *draft, now *snapshot.Table) 
 		return delta{}, err
 	}
 	var jobs []*deletion
-	found := map[string]bool{}
+	deletes, found := w.traces.follow(w.Deletes, tasks), map[string]bool{}
 	for _, task := range tasks {
-		rows := w.Deletes[task.Path]
+		rows := deletes[task.Path]
 		if rows == nil || found[task.Path] {
 			continue
 		} else if !rows.IsEmpty() && rows.Maximum() >= uint64(task.Rows) {
@@ -41,7 +41,7 @@ func (w *writer) deleteRows(ctx context.Context, d *draft, now *snapshot.Table) 
 		}
 		found[task.Path], jobs = true, append(jobs, &deletion{task: task, data: task.File, more: rows})
 	}
-	for path := range w.Deletes {
+	for path := range deletes {
 		if !found[path] {
 			return delta{}, conflict("its file %s was rewritten or removed", path)
 		}

@@ -87,6 +87,12 @@ func fileNamer(table *metadata.Table, spec *metadata.Spec, folder string) func(p
 	}
 }
 
+// ColdURL returns an unused URL in a table's cold folder, for a copy of a data file.
+func ColdURL(table *metadata.Table, file *snapshot.File) string {
+	url := fileNamer(table, table.SpecByID(file.SpecID), table.ColdFolder())(file.Partition)
+	return strings.TrimSuffix(url, "parquet") + fileio.SafeSegment(strings.ToLower(file.Format))
+}
+
 func urlsOf(files []lake.WrittenFile) []string {
 	urls := make([]string, len(files))
 	for i, file := range files {

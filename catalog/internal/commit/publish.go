@@ -26,7 +26,10 @@ const (
 
 // Queue lets the writers of one process take turns at a table, so that they
 // race only other processes. The zero value is ready.
-type Queue struct{ turns sync.Map }
+type Queue struct {
+	turns  sync.Map
+	traces traceLog
+}
 
 func (q *Queue) wait(ctx context.Context, tableUUID string) (done func(), err error) {
 	stored, _ := q.turns.LoadOrStore(tableUUID, make(chan struct{}, 1))
@@ -128,6 +131,8 @@ func (p *publisher) try(ctx context.Context) error {
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	} else if len(p.unconfirmed) >= maxUnconfirmed {
+		return p.unconfirmed[0].cause
 	}
 	result, err := p.target.Store.Commit(ctx, p.target.Name, p.Base(), p.staged.table)
 	switch {
@@ -155,9 +160,7 @@ func (p *publisher) settle(current metastore.Version) (landed bool, err error) {
 		}
 	}
 	p.unconfirmed = slices.DeleteFunc(p.unconfirmed, func(a attempt) bool { return a.isOvertakenIn(current) })
-	if len(p.unconfirmed) >= maxUnconfirmed {
-		return false, p.unconfirmed[0].cause
-	} else if slices.ContainsFunc(p.unconfirmed, func(a attempt) bool { return !a.isPendingIn(current) }) {
+	if slices.ContainsFunc(p.unconfirmed, func(a attempt) bool { return !a.isPendingIn(current) }) {
 		return false, errors.New("the catalog didn't confirm it, and the table's history no longer tells")
 	}
 	return false, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"lakesql/catalog/internal/manifest"
+	"lakesql/catalog/internal/positions"
 	"lakesql/catalog/internal/snapshot"
 	"lakesql/internal/lake"
 )
@@ -25,6 +26,10 @@ type Rewrite struct {
 	// NewSequenceNumber dates Files from their commit and not from when Inputs
 	// were read. Equality deletes that came between are then a conflict.
 	NewSequenceNumber bool
+	// Traces let position deletes follow the rows of some inputs. Those of any other are a conflict.
+	Traces map[*snapshot.File]Trace
+	// Summary is added to the snapshot's.
+	Summary map[string]string
 }
 
 // maintain stages a change that is planned anew from a branch's data files in each run.
@@ -75,7 +80,7 @@ func findAll(live []snapshot.Task, files []*snapshot.File) ([]snapshot.Task, err
 // Rewrite stages a rewrite, and removes the delete files that then apply to nothing.
 func (t *Transaction) Rewrite(ctx context.Context, r Rewrite) error {
 	p := newProducer(r.Branch)
-	p.isRewrite = true
+	p.isRewrite, p.summary = true, r.Summary
 	if err := p.add(t.staged.table, r.SpecID, r.Sorted, r.Files); err != nil {
 		return t.refuse(ctx, urlsOf(r.Files), err)
 	}
@@ -94,25 +99,50 @@ func (t *Transaction) Rewrite(ctx context.Context, r Rewrite) error {
 	if outputRows > inputRows || outputRows < inputRows && !hasDeletes {
 		return t.refuse(ctx, urlsOf(r.Files), errors.New("a rewrite must keep the number of rows"))
 	}
-	return t.maintain(ctx, p, urlsOf(r.Files), func(_ context.Context, d *draft, live []snapshot.Task) (change delta, err error) {
-		if d.table.SpecByID(r.SpecID) == nil {
-			return delta{}, conflict("its partitioning changed")
-		}
-		tasks, err := findAll(live, r.Inputs)
-		for i, task := range tasks {
-			read, found := snapshot.Origin(r.Inputs[i])
-			// Later equality deletes go on applying to the new files, if those keep their date and partition.
-			later := slices.DeleteFunc(slices.Clone(task.Deletes), func(e manifest.Entry) bool {
-				reaches := int(e.SpecID) == r.SpecID || d.table.SpecByID(int(e.SpecID)).IsUnpartitioned()
-				return e.Content == manifest.EqualityDeletes && e.SequenceNumber > found.SequenceNumber && reaches && !r.NewSequenceNumber
-			})
-			if !maps.Equal(idsOf(later), idsOf(read.Deletes)) {
-				return delta{}, conflict("the deletes of its file %s changed", task.Path)
-			}
-			change.removed = append(change.removed, task.Entry)
-		}
-		return change, err
+	traces := map[string]Trace{}
+	for input, trace := range r.Traces {
+		traces[input.URL] = trace
+	}
+	t.target.Queue.traces.add(traces)
+	return t.maintain(ctx, p, urlsOf(r.Files), func(ctx context.Context, d *draft, live []snapshot.Task) (delta, error) {
+		return r.replace(ctx, d, p, live)
 	})
+}
+
+// replace returns the change that removes the inputs, if the new files still stand for them.
+func (r Rewrite) replace(ctx context.Context, d *draft, p *producer, live []snapshot.Task) (change delta, err error) {
+	if d.table.SpecByID(r.SpecID) == nil {
+		return delta{}, conflict("its partitioning changed")
+	}
+	tasks, err := findAll(live, r.Inputs)
+	if err != nil {
+		return delta{}, err
+	}
+	carrier := carrier{reader: positions.Reader{Store: d.store}, moved: rowSets{}}
+	for i, task := range tasks {
+		read, found := snapshot.Origin(r.Inputs[i])
+		// Later equality deletes go on applying to the new files, if those keep their date and partition.
+		later := slices.DeleteFunc(slices.Clone(task.Deletes), func(e manifest.Entry) bool {
+			reaches := int(e.SpecID) == r.SpecID || d.table.SpecByID(int(e.SpecID)).IsUnpartitioned()
+			return e.Content == manifest.EqualityDeletes && e.SequenceNumber > found.SequenceNumber && reaches && !r.NewSequenceNumber
+		})
+		switch trace := r.Traces[r.Inputs[i]]; {
+		case maps.Equal(idsOf(later), idsOf(read.Deletes)):
+		case trace == nil || !maps.Equal(equalityIDs(later), equalityIDs(read.Deletes)):
+			return delta{}, conflict("the deletes of its file %s changed", task.Path)
+		default:
+			if err := carrier.add(ctx, trace, read, task); err != nil {
+				return delta{}, err
+			}
+		}
+		change.removed = append(change.removed, task.Entry)
+	}
+	change.added, err = carrier.store(ctx, d, p)
+	return change, err
+}
+
+func equalityIDs(deletes []manifest.Entry) map[manifest.FileID]bool {
+	return idsOf(slices.DeleteFunc(slices.Clone(deletes), func(e manifest.Entry) bool { return e.Content != manifest.EqualityDeletes }))
 }
 
 // DropFiles stages the removal of data files with their rows.
@@ -130,6 +160,11 @@ func (t *Transaction) DropFiles(ctx context.Context, branch string, files []*sna
 func (t *Transaction) MoveFiles(ctx context.Context, branch string, copies map[*snapshot.File]string) error {
 	p, files := newProducer(branch), slices.Collect(maps.Keys(copies))
 	p.isRewrite = true
+	traces := map[string]Trace{}
+	for file, url := range copies {
+		traces[file.URL] = func(position int64) (string, int64, bool) { return url, position, true }
+	}
+	t.target.Queue.traces.add(traces)
 	var deleter deleter
 	return t.maintain(ctx, p, slices.Collect(maps.Values(copies)), func(ctx context.Context, d *draft, live []snapshot.Task) (delta, error) {
 		tasks, err := findAll(live, files)

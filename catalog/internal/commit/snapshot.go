@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -19,6 +20,8 @@ type producer struct {
 	branch     string
 	// isRewrite says that the rows stay the same.
 	isRewrite bool
+	// summary is added to the snapshot's.
+	summary map[string]string
 	// added are the files that every run adds, and addedManifests list them.
 	added          []manifest.Entry
 	addedManifests []*manifest.Manifest
@@ -166,6 +169,7 @@ func (d *draft) manifests(ctx context.Context, branch string) (data, deletes []*
 // addSnapshot numbers the new manifests, writes their list and moves the branch.
 func (p *producer) addSnapshot(ctx context.Context, d *draft, parent *metadata.Snapshot, summary metadata.Properties, manifests []*manifest.Manifest) error {
 	table := d.table
+	maps.Copy(summary, p.summary)
 	s := &metadata.Snapshot{
 		ID: p.snapshotID, TimestampMillis: table.LastUpdatedMillis, Summary: summary, SchemaID: new(table.CurrentSchemaID),
 		ManifestList: d.newMetadataURL(fmt.Sprintf("snap-%d-", p.snapshotID), ".avro"),

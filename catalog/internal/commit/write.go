@@ -62,6 +62,7 @@ type writer struct {
 	// readSequenceNumber is the last that was committed by then.
 	readSequenceNumber int64
 	deleter            deleter
+	traces             *traceLog
 }
 
 func (t *Transaction) view(branch string) (*snapshot.Table, error) {
@@ -75,7 +76,7 @@ func (t *Transaction) newWriter(write Write) (w *writer, err error) {
 	if write.Read == nil && len(write.Deletes) > 0 {
 		write.Read = lake.And{}
 	}
-	w = &writer{Write: write, producer: newProducer(write.Branch)}
+	w = &writer{Write: write, producer: newProducer(write.Branch), traces: &t.target.Queue.traces}
 	if base := t.Base().Metadata; base != nil {
 		w.readSequenceNumber = base.LastSequenceNumber
 	}

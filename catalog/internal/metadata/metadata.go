@@ -302,8 +302,8 @@ func (t *Table) SetSortOrder(fields []SortField) {
 func (t *Table) Folders() []string {
 	folders := []string{strings.TrimRight(t.Location, "/")}
 	others := []string{t.Folder("data"), t.Folder("metadata")}
-	if cold := t.Properties["lifecycle.cold-location"]; cold != "" && t.UUID != "" {
-		others = append(others, strings.TrimRight(cold, "/")+"/"+t.UUID)
+	if cold := t.ColdFolder(); cold != "" {
+		others = append(others, cold)
 	}
 	for _, folder := range others {
 		if !slices.ContainsFunc(folders, func(other string) bool { return fileio.IsInside(folder+"/file", other) }) {
@@ -311,6 +311,14 @@ func (t *Table) Folders() []string {
 		}
 	}
 	return folders
+}
+
+// ColdFolder returns where the table's lifecycle moves old files, or "". Many tables may share a cold location.
+func (t *Table) ColdFolder() string {
+	if cold := t.Properties["lifecycle.cold-location"]; cold != "" && t.UUID != "" {
+		return strings.TrimRight(cold, "/") + "/" + t.UUID
+	}
+	return ""
 }
 
 // Folder returns where a table keeps its "data" or its "metadata" files.

@@ -25,6 +25,8 @@ type File struct {
 	// SizeBytes of a deletion vector is its part of the file.
 	Rows, SizeBytes            int64
 	SequenceNumber, SnapshotID int64
+	// FirstRowID is negative unless the rows have the ids of format 3.
+	FirstRowID int64
 	// SortOrderID is 0 unless the file is known to be sorted.
 	SortOrderID int
 	// DataURL is set for position deletes that are about one data file.
@@ -79,7 +81,7 @@ func (l lister) file(task Task) (_ *File, err error) {
 	}
 	file.URL, file.Kind, file.Format, file.DataURL = task.Path, FileKind(task.Content), task.Format, task.Target()
 	file.Rows, file.SizeBytes, file.SequenceNumber, file.SnapshotID = task.Rows, task.ContentBytes(), task.SequenceNumber, task.SnapshotID
-	if file.task, file.table = task, l.Table; task.SortOrderID != nil {
+	if file.task, file.table, file.FirstRowID = task, l.Table, task.FirstRowID; task.SortOrderID != nil {
 		file.SortOrderID = int(*task.SortOrderID)
 	}
 	for _, entry := range task.Deletes {

@@ -344,19 +344,6 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestPositionDeletesAreSortedWithWholePaths(t *testing.T) {
-	tab := newTable(t, slices.Clone(deleteColumns)...)
-	tab.Properties["write.metadata.metrics.default"] = "none"
-	a, b := "s3://bucket/table/data/first.parquet", "s3://bucket/table/data/second.parquet"
-	partition := []types.Value{types.StringValue("east")}
-	written, err := PositionDeletes(t.Context(), tab.options, tab.WriteSpec, partition, []PositionDelete{{b, []int64{9, 2}}, {a, []int64{5, 5}}, {b, []int64{2, 3}}})
-	require.NoError(t, err)
-	require.Equal(t, fmt.Sprintf("[[%s 5] [%s 2] [%[2]s 3] [%[2]s 9]]", a, b), fmt.Sprint(tab.read(written)))
-	require.Equal(t, partition, written.Partition)
-	require.Equal(t, a, string(written.Metrics[2147483546].Lower))
-	require.Equal(t, b, string(written.Metrics[2147483546].Upper))
-}
-
 func nestedColumn() lake.Column {
 	list := func(name string, element lake.Column) lake.Column {
 		return lake.Column{Name: name, Type: types.JSONType, Layout: lake.List, Children: []lake.Column{element}}

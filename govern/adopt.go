@@ -1,0 +1,115 @@
+package govern
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"lakesql/catalog"
+	"lakesql/govern/internal/adopt"
+	"lakesql/govern/internal/argument"
+	"lakesql/internal/lake"
+	"lakesql/internal/plan"
+	"lakesql/storage"
+)
+
+const concurrentFooters = 16
+
+// sparkSource is Spark's spelling of a folder: `parquet`.`path`.
+var sparkSource = regexp.MustCompile("^`?(?i:(parquet|orc|avro))`?\\.`(.+)`$")
+
+func (j *job) sourceFolder() (string, error) {
+	source := j.args.Text("source_table")
+	if match := sparkSource.FindStringSubmatch(source); match != nil {
+		if source = strings.ReplaceAll(match[2], "``", "`"); !strings.EqualFold(match[1], "parquet") {
+			return "", argument.Errorf("add_files adopts Parquet files, and not %s", match[1])
+		}
+	}
+	if err := j.checkLocations(source); err != nil {
+		return "", err
+	}
+	// Manifests must name files so that every engine finds them, wherever it runs.
+	if path, isLocal := storage.LocalPath(source); isLocal && source != "" {
+		path, err := filepath.Abs(path)
+		return "file:///" + strings.TrimPrefix(filepath.ToSlash(path), "/"), err
+	}
+	return source, nil
+}
+
+func (j *job) addFiles() error {
+	folder, err := j.sourceFolder()
+	if err != nil {
+		return err
+	}
+	j.stage("listing", 0)
+	source, err := j.Engine.OpenParquet(j.ctx, []string{folder})
+	if err != nil {
+		return err
+	}
+	return j.persist(func() error {
+		files, err := j.describeSource(source)
+		if err != nil {
+			return err
+		} else if err := j.checkUnowned(files); err != nil {
+			return err
+		}
+		tx, err := j.change(func(tx *catalog.Transaction) error {
+			return tx.AddFiles(j.ctx, files, j.args.Flag("check_duplicate_files", true))
+		})
+		if err != nil {
+			return err
+		} else if !j.dryRun {
+			j.addRow(tx.Count("added-data-files"), tx.Count("changed-partition-count"))
+			return nil
+		}
+		for _, file := range files {
+			j.addRow("add data file", file.URL, file.SizeBytes, fmt.Sprintf("%d rows", file.Rows))
+		}
+		return nil
+	})
+}
+
+func (j *job) describeSource(source lake.Table) ([]lake.WrittenFile, error) {
+	describer, err := adopt.NewDescriber(j.Engine, j.table, j.args.Pairs("partition_filter"))
+	if err != nil {
+		return nil, err
+	}
+	var found []lake.File
+	for file, err := range source.Files(j.ctx, nil, nil) {
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, file)
+	}
+	described, advance := make([]adopt.File, len(found)), j.stage("reading footers", int64(len(found)))
+	err = j.inParallel(len(found), concurrentFooters, func(ctx context.Context, i int) (err error) {
+		defer advance(1)
+		described[i], err = describer.Describe(ctx, found[i])
+		return err
+	})
+	described = slices.DeleteFunc(described, func(file adopt.File) bool { return file.Rows == 0 })
+	if ignored := slices.Concat(plan.Map(described, func(file adopt.File) []string { return file.Ignored })...); len(ignored) > 0 {
+		slices.Sort(ignored)
+		j.warn("the table has no columns %q, so their values in the files can't be read", slices.Compact(ignored))
+	}
+	if err == nil && len(described) == 0 && j.args.Has("partition_filter") {
+		err = argument.Errorf("no file of %s matches the partition_filter", source.Name())
+	}
+	return plan.Map(described, func(file adopt.File) lake.WrittenFile { return file.WrittenFile }), err
+}
+
+// checkUnowned refuses files that the maintenance of another table could delete, knowing nothing of this one.
+func (j *job) checkUnowned(files []lake.WrittenFile) error {
+	folders := plan.Map(files, func(file lake.WrittenFile) string { return file.URL[:strings.LastIndexByte(file.URL, '/')] })
+	neighbours, err := j.Catalog.Neighbours(j.ctx, j.table, slices.Compact(folders)...)
+	for _, other := range neighbours {
+		isTheirs := func(file lake.WrittenFile) bool { return isInsideAny(file.URL, other.Folders()) }
+		if i := slices.IndexFunc(files, isTheirs); i >= 0 && checkGarbageCollection(other) == nil {
+			return fmt.Errorf("%s lies in the folder of the table at %s, whose maintenance could delete it; set gc.enabled to false there first", files[i].URL, other.Location())
+		}
+	}
+	return err
+}

@@ -1,0 +1,230 @@
+package compact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"lakesql/catalog"
+	"lakesql/exec"
+	"lakesql/govern/internal/rows"
+	"lakesql/govern/internal/zorder"
+	"lakesql/internal/lake"
+	"lakesql/internal/memory"
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/transform"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+	"lakesql/storage"
+)
+
+// ErrUnfaithful means that a rewrite would have changed rows.
+var ErrUnfaithful = errors.New("the rewrite was abandoned, since it would change the table's rows")
+
+// Passes is how often a Rewriter counts each row toward its progress.
+const Passes = 3
+
+// Rewriter rewrites groups of one version of a table. It is safe for concurrent use.
+type Rewriter struct {
+	Engine *exec.Engine
+	Budget *memory.Budget
+	// Write has no Memory: each group opens an account of its own.
+	Write exec.WriteOptions
+
+	Table   *catalog.Table
+	Version catalog.Version
+	Rules   Rules
+	Order   Order
+	Verify  bool
+	// Advance is told of rows as they are read, written and read back.
+	Advance func(rows int64)
+
+	trailRuns atomic.Int64
+}
+
+// Output is a group's new files.
+type Output struct {
+	Files  []lake.WrittenFile
+	Traces map[*catalog.File]catalog.Trace
+}
+
+// Rewrite writes a group's live rows to new files. If it fails it leaves none.
+func (r *Rewriter) Rewrite(ctx context.Context, g *Group) (Output, error) {
+	spec, err := r.specFor(g)
+	if err != nil {
+		return Output{}, err
+	}
+	table, err := r.Table.ReadFiles(r.Version, g.Files)
+	if err != nil {
+		return Output{}, err
+	}
+	in := scanInput(inputTable{table, g.Files})
+	columns := in.own
+	if r.Table.FormatVersion() >= 3 {
+		columns, spec.Columns = append(columns, in.lineage()...), append(spec.Columns, lineageColumns...)
+	}
+	// The checksum is taken below the sort, so that it covers that too.
+	checksum, ordinal := in.Checksum(columns, r.Advance), in.ordinal()
+	if err := r.sort(ctx, in, table, g); err != nil {
+		return Output{}, err
+	}
+	// The writer itself reorders the rows that it divides into partitions.
+	trail := &trail{isLost: g.Repartitions, allRuns: &r.trailRuns}
+	files, err := r.write(ctx, in.Query, append(columns, ordinal), g, spec, trail)
+	if err == nil {
+		err = r.check(ctx, g, checksum(), outputTable{spec, files})
+	}
+	if err != nil {
+		Discard(ctx, r.Write.Store, plan.Map(files, func(file lake.WrittenFile) string { return file.URL }))
+		return Output{}, err
+	}
+	return Output{files, trail.traces(g.Files, files)}, nil
+}
+
+// Discard removes files that no commit was tried with, even after ctx has ended.
+func Discard(ctx context.Context, store *storage.Client, urls []string) {
+	if err := store.Delete(context.WithoutCancel(ctx), urls...); err != nil {
+		slog.Warn("maintenance left files behind that no table lists", "files", len(urls), "error", err)
+	}
+}
+
+// A filter on one of two z-ordered columns touches about 2/sqrt(n) of n blocks.
+// Pages are our blocks, and row groups those of readers without page indexes.
+const (
+	curvePages     = 1024
+	curveRowGroups = 64
+	minBlockRows   = 1024
+)
+
+func (r *Rewriter) specFor(g *Group) (lake.WriteSpec, error) {
+	spec, err := r.Table.WriteSpec(r.Rules.SpecID, g.Folder)
+	if err != nil {
+		return spec, err
+	}
+	spec.TargetFileBytes, spec.SortOrder = r.Rules.TargetBytes, nil
+	spec.Properties = maps.Clone(spec.Properties)
+	limit := func(key string, fallback, most int64) {
+		set, err := strconv.ParseInt(spec.Properties[key], 10, 64)
+		if err != nil {
+			set = fallback
+		}
+		spec.Properties[key] = strconv.FormatInt(max(min(set, most), 1), 10)
+	}
+	// Files end between row groups, so this keeps them within an eighth of their target.
+	limit("write.parquet.row-group-size-bytes", 128<<20, r.Rules.TargetBytes/4)
+	if r.Order.Curve != nil {
+		limit("write.parquet.row-group-limit", 1<<20, max(g.Rows/curveRowGroups, minBlockRows))
+		limit("write.parquet.page-row-limit", 20_000, max(g.Rows/curvePages, minBlockRows))
+	}
+	return spec, nil
+}
+
+func (r *Rewriter) sort(ctx context.Context, in inputRows, table lake.Table, g *Group) error {
+	keys := plan.Map(r.Order.Fields, func(field lake.SortField) plan.SortKey {
+		key := transformed(field.Transform, table.Columns()[field.Column], in.own[field.Column])
+		return plan.SortKey{Expr: key, Descending: field.Descending, NullsFirst: field.NullsFirst}
+	})
+	if r.Order.Curve != nil {
+		curve, err := zorder.Fit(ctx, r.Engine, table, r.Order.Curve, g.Rows)
+		if err != nil {
+			return err
+		}
+		keys = append(keys, plan.SortKey{Expr: curve.Key(plan.Map(r.Order.Curve, func(i int) plan.Column { return in.own[i] }))})
+	}
+	if len(keys) > 0 {
+		in.Sort(keys)
+	}
+	return nil
+}
+
+func transformed(t lake.Transform, described lake.Column, column plan.Column) *plan.Expr {
+	if t.Kind == lake.Identity {
+		return column.Ref()
+	}
+	function := &plan.Function{Name: transform.Name(t, ""), SeesNulls: true, NewKernel: func() plan.Kernel {
+		var scratch vector.Vector
+		return func(out *vector.Vector, args []*vector.Vector, _ sqlerr.Warn) {
+			values := transform.Vector(t, described, args[0], &scratch)
+			out.Reset(out.Type, 0)
+			out.Append(values)
+		}
+	}}
+	return plan.Call(function, transform.ResultType(t, column.Type), column.Ref())
+}
+
+// write runs the query, whose last column is each row's ordinal.
+func (r *Rewriter) write(ctx context.Context, q *rows.Query, columns []plan.Column, g *Group, spec lake.WriteSpec, trail *trail) ([]lake.WrittenFile, error) {
+	var isCut atomic.Bool
+	result := q.Start(ctx, r.Engine, columns, func(code sqlerr.Code, _ string) {
+		if code == sqlerr.DataTruncated {
+			isCut.Store(true)
+		}
+	})
+	defer result.Close()
+	options := r.Write
+	options.Memory = r.Budget.NewAccount()
+	defer options.Memory.Close()
+
+	partition, nameFile := g.Files[0].Partition, spec.NewFileURL
+	if !g.Repartitions {
+		spec.Partitions, spec.NewFileURL = nil, func([]types.Value) string { return nameFile(partition) }
+	}
+	files, err := exec.WriteFiles(ctx, options, spec, func() (*vector.Batch, error) {
+		batch, err := result.Next()
+		if isCut.Load() && slices.ContainsFunc(spec.Columns, countsNanos) {
+			return nil, fmt.Errorf("%w: they hold nanoseconds, and lakesql keeps only microseconds", ErrUnfaithful)
+		} else if batch == nil {
+			return nil, err
+		}
+		last := len(batch.Columns) - 1
+		trail.add(batch.Columns[last].I64)
+		r.Advance(int64(batch.Len))
+		return &vector.Batch{Len: batch.Len, Columns: batch.Columns[:last]}, nil
+	})
+	for i := 0; i < len(files) && !g.Repartitions; i++ {
+		files[i].Partition = partition
+	}
+	return files, err
+}
+
+func countsNanos(column lake.Column) bool {
+	return column.Layout == lake.Nanos || slices.ContainsFunc(column.Children, countsNanos)
+}
+
+// check compares what was read with what the manifests promise, and with what was written.
+func (r *Rewriter) check(ctx context.Context, g *Group, read rows.Checksum, written outputTable) error {
+	least, listed := g.Rows, int64(0)
+	for _, file := range g.Files {
+		for _, deletes := range file.Deletes {
+			if least -= deletes.Rows; deletes.Kind == catalog.EqualityDeleteFile {
+				least -= file.Rows
+			}
+		}
+	}
+	for _, file := range written.files {
+		listed += file.Rows
+	}
+	switch {
+	case read.Rows < least || read.Rows > g.Rows:
+		return fmt.Errorf("%w: %d rows were read from files such as %s, whose manifests count %d", ErrUnfaithful, read.Rows, g.Files[0].URL, g.Rows)
+	case listed != read.Rows:
+		return fmt.Errorf("%w: %d rows were read, and %d written", ErrUnfaithful, read.Rows, listed)
+	case !r.Verify || listed == 0:
+		r.Advance(listed)
+		return nil
+	}
+	q := rows.Scan(written)
+	checksum := q.Checksum(q.Columns, r.Advance)
+	if err := q.Drain(ctx, r.Engine); err != nil {
+		return fmt.Errorf("reading back what was rewritten: %w", err)
+	} else if found := checksum(); found != read {
+		return fmt.Errorf("%w: %d rows with the checksum %x were read, and the new files hold %d with %x", ErrUnfaithful, read.Rows, read.Sum, found.Rows, found.Sum)
+	}
+	return nil
+}
