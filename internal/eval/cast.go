@@ -125,6 +125,9 @@ func (c *converter) convert(out, v *vector.Vector, i int) {
 // reject reports a value that isn't of the target type.
 func (c *converter) reject(code sqlerr.Code, v *vector.Vector, i int) {
 	name, _, _ := strings.Cut(c.to.String(), "(")
+	if c.to.IsInteger() {
+		name = "integer"
+	}
 	value := strings.ToValidUTF8(string(v.AppendText(nil, i)), "?")
 	switch {
 	case c.column != "":
@@ -296,9 +299,15 @@ func (c *converter) microsIn(v *vector.Vector, i int) (int64, bool) {
 		text = string(v.AppendText(c.text[:0], i))
 	}
 	if c.to.Kind == types.Time {
-		micros, _, ok := types.ParseTime(text)
-		return micros, ok
+		micros, _, rest, ok := types.ParseTimePrefix(text)
+		if ok && (rest != "" || max(micros, -micros) > types.MaxTime) {
+			c.reject(sqlerr.TruncatedValue, v, i)
+		}
+		return max(-types.MaxTime, min(micros, types.MaxTime)), ok
 	}
-	parsed, ok := types.ParseDatetime(text)
+	parsed, rest, ok := types.ParseDatetimePrefix(text)
+	if ok && rest != "" {
+		c.reject(sqlerr.TruncatedValue, v, i)
+	}
 	return parsed.Micros - parsed.OffsetMicros, ok
 }

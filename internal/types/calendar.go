@@ -10,6 +10,9 @@ const (
 	MicrosPerDay          = 24 * MicrosPerHour
 )
 
+// MaxTime is the longest TIME, 838:59:59.
+const MaxTime = 839*MicrosPerHour - MicrosPerSecond
+
 // The days of 0000-01-01 and 9999-12-31, between which MySQL computes.
 const (
 	MinDay int64 = -719528

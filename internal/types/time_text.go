@@ -14,18 +14,24 @@ type ParsedDatetime struct {
 // ParseDatetime reads the spellings that MySQL accepts for a DATE or DATETIME,
 // and those of RFC 3339. It fails on a day that doesn't exist.
 func ParseDatetime(text string) (parsed ParsedDatetime, ok bool) {
+	parsed, rest, ok := ParseDatetimePrefix(text)
+	return parsed, ok && rest == ""
+}
+
+// ParseDatetimePrefix is ParseDatetime for the start of text, and returns the rest.
+func ParseDatetimePrefix(text string) (parsed ParsedDatetime, rest string, ok bool) {
 	in := timeScanner{text: strings.TrimSpace(text)}
 	var fields [6]int64
 	count, yearDigits := in.datetimeFields(&fields)
 	if count < 3 {
-		return parsed, false
+		return parsed, "", false
 	}
 	year, month, day := fields[0], fields[1], fields[2]
 	if yearDigits == 2 {
 		year = 1970 + (year+30)%100
 	}
 	if month < 1 || month > 12 || day < 1 || day > DaysInMonth(year, month) || fields[3] > 23 || fields[4] > 59 || fields[5] > 59 {
-		return parsed, false
+		return parsed, "", false
 	}
 	parsed.HasClock = count > 3
 	parsed.Micros = Days(year, month, day)*MicrosPerDay + clockMicros(fields[3], fields[4], fields[5])
@@ -34,17 +40,23 @@ func ParseDatetime(text string) (parsed ParsedDatetime, ok bool) {
 		parsed.Micros, parsed.FractionDigits = parsed.Micros+fraction, digits
 		parsed.OffsetMicros, parsed.HasOffset = in.offset()
 	}
-	return parsed, in.text == ""
+	return parsed, in.text, in.text == "" || !in.packed
 }
 
 // ParseTime reads a TIME: "[-][D ]HH:MM[:SS][.F]", "HHMMSS[.F]" or a whole datetime.
 func ParseTime(text string) (micros int64, fractionDigits int, ok bool) {
-	if parsed, isDatetime := ParseDatetime(text); isDatetime && parsed.HasClock && len(text) >= 12 {
-		return FloorMod(parsed.Micros, MicrosPerDay), parsed.FractionDigits, true
+	micros, fractionDigits, rest, ok := ParseTimePrefix(text)
+	return micros, fractionDigits, ok && rest == "" && max(micros, -micros) <= MaxTime
+}
+
+// ParseTimePrefix is ParseTime for the start of text, and returns the rest. The time may be beyond MaxTime.
+func ParseTimePrefix(text string) (micros int64, fractionDigits int, rest string, ok bool) {
+	if parsed, rest, ok := ParseDatetimePrefix(text); ok && parsed.HasClock && len(text) >= 12 && (rest == "" || strings.Contains(text, " ")) {
+		return FloorMod(parsed.Micros, MicrosPerDay), parsed.FractionDigits, rest, true
 	}
 	in := timeScanner{text: strings.TrimSpace(text)}
 	negative := in.skip("-")
-	hours, digits := in.number(9)
+	hours, digits := in.number(7)
 	var minutes, seconds int64
 	hasDays := in.skip(" ")
 	if hasDays {
@@ -63,14 +75,17 @@ func ParseTime(text string) (micros int64, fractionDigits int, ok bool) {
 	if negative {
 		micros = -micros
 	}
-	return micros, fractionDigits, digits > 0 && in.text == "" && hours <= 838 && minutes < 60 && seconds < 60
+	return micros, fractionDigits, in.text, digits > 0 && skipDigits(in.text, 0) == 0 && minutes < 60 && seconds < 60
 }
 
 func clockMicros(hours, minutes, seconds int64) int64 {
 	return hours*MicrosPerHour + minutes*MicrosPerMinute + seconds*MicrosPerSecond
 }
 
-type timeScanner struct{ text string }
+type timeScanner struct {
+	text   string
+	packed bool // the fields have no punctuation between them
+}
 
 // skip consumes one byte if it is among choices.
 func (s *timeScanner) skip(choices string) bool {
@@ -94,7 +109,7 @@ func (s *timeScanner) datetimeFields(fields *[6]int64) (count, yearDigits int) {
 	const punctuation = "-/.:^@*+_~,"
 	run := skipDigits(s.text, 0)
 	packed, width := run > 4, 4
-	if packed && run != 8 && run < 14 {
+	if s.packed = packed; packed && run != 8 && run < 14 {
 		width = 2
 	}
 	if fields[0], yearDigits = s.number(width); yearDigits == 0 {

@@ -9,6 +9,7 @@ import (
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
+	"lakesql/planner/internal/function/kernel"
 )
 
 // aggregator builds an aggregate function from the few that the executor has.
@@ -46,9 +47,9 @@ var aggregateFunctions = map[string]aggregateFunction{
 	"stddev_pop":            {1, deviation(0)},
 	"stddev_samp":           {1, deviation(1)},
 	"median":                {1, aggregator.median},
-	"percentile_cont":       {2, percentile(plan.Percentile)},
-	"percentile_disc":       {2, percentile(plan.PercentileValue)},
-	"approx_percentile":     {2, percentile(plan.PercentileValue)},
+	"percentile_cont":       {anyNumber, percentile(plan.Percentile)},
+	"percentile_disc":       {anyNumber, percentile(plan.PercentileValue)},
+	"approx_percentile":     {anyNumber, percentile(plan.PercentileValue)},
 	"json_arrayagg":         {1, jsonCollection("json_array", "[", "]")},
 	"json_objectagg":        {2, jsonCollection("json_object", "{", "}")},
 }
@@ -93,7 +94,7 @@ func (c *clause) argumentClause() *clause {
 func (c *clause) addAggregate(call plan.AggregateCall) *plan.Expr {
 	uses, owner := plan.Uses(slices.Concat(call.Args, call.Distinct)...), c
 	for at := c; at != nil; at = at.outer {
-		if slices.ContainsFunc(at.fields, func(f field) bool { return uses.Has(f.value.ID) }) {
+		if slices.ContainsFunc(at.fields, func(f field) bool { return uses.Has(f.column().ID) }) {
 			if at.grouped {
 				owner = at
 			}
@@ -168,13 +169,7 @@ func (a aggregator) sumOf(number *plan.Expr) *plan.Expr {
 
 func (a aggregator) average(args []*plan.Expr) *plan.Expr {
 	number := a.Numeric(args[0])
-	average := a.Arithmetic(plan.OpDivide, a.sumOf(number), a.over(plan.Count, types.Int64Type, number))
-	if t := number.Type; t.IsExact() && average.Op == plan.OpDivide {
-		// An average has no more whole digits than its values.
-		average = average.WithArgs(average.Args...)
-		average.Type = types.DecimalType(t.Digits()-int(t.Scale)+int(average.Type.Scale), int(average.Type.Scale))
-	}
-	return average
+	return a.Mean(a.sumOf(number), a.over(plan.Count, types.Int64Type, number), number.Type)
 }
 
 func extreme(kind plan.AggregateKind) func(aggregator, []*plan.Expr) *plan.Expr {
@@ -187,7 +182,7 @@ func extreme(kind plan.AggregateKind) func(aggregator, []*plan.Expr) *plan.Expr 
 		// Under a collation, the extreme is the first value in the order of its weights.
 		call := a.newCall(plan.PercentileValue, value.Type, value, double(0))
 		call.Order = []plan.SortKey{{Expr: a.Key(value), Descending: kind == plan.Max}}
-		return a.emit(call)
+		return a.collatedLike(a.emit(call), value)
 	}
 }
 
@@ -221,8 +216,13 @@ func (a aggregator) median(args []*plan.Expr) *plan.Expr {
 	return percentile(plan.Percentile)(a, []*plan.Expr{args[0], double(0.5)})
 }
 
+// percentile takes a value, a fraction, and TRUE where WITHIN GROUP orders by DESC.
 func percentile(kind plan.AggregateKind) func(aggregator, []*plan.Expr) *plan.Expr {
 	return func(a aggregator, args []*plan.Expr) *plan.Expr {
+		descending := len(args) == 3 && args[2].IsBool(true)
+		if len(args) != 2 && !descending {
+			wrongArgumentCount(a.name)
+		}
 		fraction, ok := a.Fold(a.Convert(args[1], types.DoubleType))
 		if !ok || fraction.Null && !a.preparing || !(fraction.F >= 0 && fraction.F <= 1) {
 			sqlerr.Throwf(sqlerr.WrongArguments, "%s takes a value and a constant fraction from 0 to 1", a.name)
@@ -232,7 +232,7 @@ func percentile(kind plan.AggregateKind) func(aggregator, []*plan.Expr) *plan.Ex
 			value = a.Convert(a.Numeric(value), types.DoubleType)
 		}
 		call := a.newCall(kind, value.Type, value, double(fraction.F))
-		call.Order = []plan.SortKey{{Expr: a.Key(value)}}
+		call.Order = []plan.SortKey{{Expr: a.Key(value), Descending: descending}}
 		return a.emit(call)
 	}
 }
@@ -244,7 +244,12 @@ func jsonCollection(constructor, opening, closing string) func(aggregator, []*pl
 		one := a.Convert(a.Call(constructor, args...), types.StringType)
 		member := a.Call("substring", one, plan.Int(2), a.Arithmetic(plan.OpSubtract, a.Call("char_length", one), plan.Int(2)))
 		members := a.over(plan.GroupConcat, types.StringType, member, text(", "), plan.Int(maxBytes))
-		return a.Convert(a.Call("concat", text(opening), members, text(closing)), types.JSONType)
+		whole := a.Call("concat", text(opening), members, text(closing))
+		if opening == "[" {
+			// Only an object's members need sorting, and parsing would lose the scale of decimals.
+			return plan.Call(&plan.Function{Name: "as_json", NewKernel: kernel.Identity}, types.JSONType, whole)
+		}
+		return a.Convert(whole, types.JSONType)
 	}
 }
 

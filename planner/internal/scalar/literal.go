@@ -30,7 +30,7 @@ func (b *Binder) literal(e *ast.SQLVal) *plan.Expr {
 		digits := strings.TrimPrefix(strings.ToLower(text), "0x")
 		data, err := hex.DecodeString(strings.Repeat("0", len(digits)%2) + digits)
 		if err != nil {
-			sqlerr.Throwf(syntaxError, "You have an error in your SQL syntax: %s is not hexadecimal", text)
+			sqlerr.Throwf(sqlerr.Syntax, "You have an error in your SQL syntax: %s is not hexadecimal", text)
 		}
 		return b.BinaryLiteral(data)
 	case ast.BitVal:
@@ -80,7 +80,7 @@ func (b *Binder) variable(e *ast.ColName) *plan.Expr {
 	var valueType sql.Type
 	switch scope {
 	case ast.SetScope_None:
-		sqlerr.Throwf(unknownColumn, "Unknown column '%s'", ast.String(e))
+		sqlerr.Throwf(sqlerr.UnknownColumn, "Unknown column '%s'", ast.String(e))
 	case ast.SetScope_User:
 		valueType, value, err = ctx.GetUserVariable(ctx, name)
 	default:

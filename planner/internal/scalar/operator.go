@@ -31,6 +31,9 @@ func (w walker) negatedIf(negated bool, e *plan.Expr) *plan.Expr {
 }
 
 func (w walker) comparison(e *ast.ComparisonExpr) *plan.Expr {
+	if marker, ok := e.Right.(*ast.FuncExpr); ok && marker.Name.Lowered() == "lakesql_member_of" {
+		return w.Call(marker.Name.String(), plan.Map(append([]ast.Expr{e.Left}, arguments("MEMBER OF", marker.Exprs)...), w.bind)...)
+	}
 	operator, negated := strings.CutPrefix(e.Operator, "not ")
 	switch operator {
 	case ast.InStr:

@@ -18,11 +18,7 @@ import (
 	"lakesql/planner/internal/function/typing"
 )
 
-const (
-	unknownColumn   sqlerr.Code = 1054
-	syntaxError     sqlerr.Code = 1064
-	unknownFunction sqlerr.Code = 1305
-)
+const unknownFunction sqlerr.Code = 1305
 
 // Options are what binding needs from the server.
 type Options struct {

@@ -83,12 +83,6 @@ func (w walker) call(e ast.Expr) *plan.Expr {
 			return w.AddInterval(second, first, e.Unit, false)
 		}
 		return temporal.Difference(w.Builder, e.Unit, first, second)
-	case *ast.SubstrExpr:
-		var text ast.Expr = e.StrVal
-		if e.Name != nil {
-			text = e.Name
-		}
-		return w.Call("substring", w.bind(text), w.bind(e.From), w.bind(e.To))
 	case *ast.TrimExpr:
 		name := map[string]string{ast.Leading: "ltrim", ast.Trailing: "rtrim", ast.Both: "trim"}[e.Dir]
 		return w.Call(name, w.bind(e.Str), w.bind(e.Pattern))
@@ -99,7 +93,7 @@ func (w walker) call(e ast.Expr) *plan.Expr {
 		}
 		return w.inCharset(bytes, e.Type)
 	case *ast.IntervalExpr:
-		sqlerr.Throwf(syntaxError, "You have an error in your SQL syntax: an INTERVAL must be added to or subtracted from a date")
+		sqlerr.Throwf(sqlerr.Syntax, "You have an error in your SQL syntax: an INTERVAL must be added to or subtracted from a date")
 	case *ast.GroupConcatExpr:
 		sqlerr.Throwf(sqlerr.InvalidGroupUse, "Invalid use of group function")
 	}
@@ -113,7 +107,7 @@ func (w walker) function(e *ast.FuncExpr) *plan.Expr {
 	case !e.Qualifier.IsEmpty():
 		sqlerr.Throwf(unknownFunction, "FUNCTION %s.%s does not exist", e.Qualifier, e.Name)
 	case e.Distinct || e.Over != nil:
-		sqlerr.Throwf(syntaxError, "You have an error in your SQL syntax: %s takes neither DISTINCT nor OVER", name)
+		sqlerr.Throwf(sqlerr.Syntax, "You have an error in your SQL syntax: %s takes neither DISTINCT nor OVER", name)
 	}
 	args := arguments(name, e.Exprs)
 	if slices.Contains([]string{"date_add", "date_sub", "adddate", "subdate"}, name) && len(args) == 2 {
@@ -130,7 +124,7 @@ func arguments(name string, list ast.SelectExprs) []ast.Expr {
 	return plan.Map(list, func(item ast.SelectExpr) ast.Expr {
 		argument, ok := item.(*ast.AliasedExpr)
 		if !ok || !argument.As.IsEmpty() {
-			sqlerr.Throwf(syntaxError, "You have an error in your SQL syntax: %s is not an argument for %s", ast.String(item), name)
+			sqlerr.Throwf(sqlerr.Syntax, "You have an error in your SQL syntax: %s is not an argument for %s", ast.String(item), name)
 		}
 		return argument.Expr
 	})

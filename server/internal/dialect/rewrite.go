@@ -20,7 +20,10 @@ var rewrites = []func(*rewriter) bool{
 	(*rewriter).quantifier,
 	(*rewriter).nullsOrder,
 	(*rewriter).withinGroup,
+	(*rewriter).frameOffset,
 	(*rewriter).literalSpelling,
+	(*rewriter).keywordArguments,
+	(*rewriter).operatorWords,
 }
 
 // rewriter copies tokens to out, and knows just enough of where it is in the statement.
@@ -35,6 +38,7 @@ type level struct {
 	isQuery     bool // FROM here begins a clause, unlike in EXTRACT(... FROM ...)
 	inFrom      bool
 	wantsTable  bool // the next token begins a table reference
+	start       int  // where the inside begins in out
 	groupBy     int  // where the list of the last GROUP BY begins in out
 	closesTwice bool // a rewrite opened another parenthesis with this one
 }
@@ -99,7 +103,7 @@ func (r *rewriter) copyToken() {
 }
 
 func (r *rewriter) open(inFrom bool) {
-	r.levels = append(r.levels, level{inFrom: inFrom, wantsTable: inFrom})
+	r.levels = append(r.levels, level{inFrom: inFrom, wantsTable: inFrom, start: len(r.out)})
 }
 
 // qualifiedTable turns a table's name of three or more parts into two: a.b.c becomes `a.b`.`c`.
@@ -236,6 +240,19 @@ func (r *rewriter) withinGroup() bool {
 	// The arguments go back into the input, since they may need rewrites of their own.
 	r.tokens = slices.Concat(r.tokens[:r.position+2], arguments, ahead.rest())
 	r.copyToken()
+	return true
+}
+
+// frameOffset turns 0.5 PRECEDING into INTERVAL lakesql_offset(0.5) DAY PRECEDING, since vitess
+// takes only an integer or an interval there.
+func (r *rewriter) frameOffset() bool {
+	if !r.peekAt(-1).isAny("ROWS", "RANGE", "BETWEEN", "AND") || !r.peekAt(1).isAny("PRECEDING", "FOLLOWING") ||
+		r.peek().kind == word || strings.Trim(r.peek().value, "0123456789") == "" {
+		return false
+	}
+	r.emit("INTERVAL " + MarkerPrefix + "offset (")
+	r.copyToken()
+	r.emit(") DAY")
 	return true
 }
 

@@ -22,20 +22,7 @@ const (
 
 // vitess parses tokens that make a whole statement.
 func (p *parser) vitess(tokens []token) ast.Statement {
-	rewritten := p.rewrite(tokens)
-	printed, ends := p.print(rewritten)
-	statement, err := ast.ParseWithOptions(context.Background(), printed, ast.ParserOptions{PipesAsConcat: p.mode.PipesAsConcat})
-	if err != nil {
-		at, reason := p.over(tokens).peekAt(len(tokens)), err.Error()
-		if fault, ok := vterrors.AsSyntaxError(err); ok {
-			reason, _, _ = strings.Cut(fault.Message, " at position ")
-			// The position counts from 1, and is one past the token that was refused.
-			if i, _ := slices.BinarySearch(ends, fault.Position-1); i < len(ends) {
-				at = rewritten[i]
-			}
-		}
-		p.failAt(at, reason)
-	}
+	statement := p.parseRewritten(p.rewrite(tokens))
 	var items []*ast.AliasedExpr
 	syntax.Walk(statement, func(node any) bool {
 		switch node := node.(type) {
@@ -60,6 +47,56 @@ func (p *parser) vitess(tokens []token) ast.Statement {
 	})
 	p.nameColumns(items, tokens)
 	return statement
+}
+
+// maxRetriedTokens bounds the work of parsing a statement again and again.
+const maxRetriedTokens = 2_000_000
+
+// parseRewritten parses tokens. Vitess reserves words that MySQL doesn't, so where
+// it stops at or just after such a word, that is quoted if the parse then gets further.
+func (p *parser) parseRewritten(tokens []token) ast.Statement {
+	statement, stop, reason := p.tryVitess(tokens)
+	for retried := 0; statement == nil && stop < len(tokens) && retried < maxRetriedTokens; retried += len(tokens) {
+		grouped := groupChain(tokens, stop)
+		if grouped == nil {
+			break
+		}
+		tokens = grouped
+		statement, stop, reason = p.tryVitess(tokens)
+	}
+	for back, retried := 0, 0; statement == nil && back <= 2 && retried < maxRetriedTokens; back++ {
+		i := stop - back
+		if i <= 0 || i >= len(tokens) || !tokens[i].mayBeName() || i+1 < len(tokens) && tokens[i+1].is("JOIN") && tokens[i].is("FULL") {
+			continue
+		}
+		tokens[i].kind, retried = quotedName, retried+len(tokens)
+		if parsed, further, why := p.tryVitess(tokens); parsed != nil || further > stop {
+			statement, stop, reason, back = parsed, further, why, -1
+		} else {
+			tokens[i].kind = word
+		}
+	}
+	if statement == nil {
+		p.failAt(p.over(tokens).peekAt(stop), reason)
+	}
+	return statement
+}
+
+// tryVitess returns a statement, or else the index of the token that was refused, and why.
+func (p *parser) tryVitess(tokens []token) (statement ast.Statement, stop int, reason string) {
+	printed, ends := p.print(tokens)
+	statement, err := ast.ParseWithOptions(context.Background(), printed, ast.ParserOptions{PipesAsConcat: p.mode.PipesAsConcat})
+	if err == nil {
+		return statement, 0, ""
+	}
+	fault, ok := vterrors.AsSyntaxError(err)
+	if !ok {
+		return nil, len(tokens), err.Error()
+	}
+	reason, _, _ = strings.Cut(fault.Message, " at position ")
+	// The position counts from 1, and is one past the token that was refused.
+	stop, _ = slices.BinarySearch(ends, fault.Position-1)
+	return nil, stop, reason
 }
 
 // print spells tokens for vitess, and returns where each ends.

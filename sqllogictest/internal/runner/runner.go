@@ -104,9 +104,9 @@ func start(ctx context.Context, target Target) (*run, error) {
 		expand: strings.NewReplacer(expand...), contract: strings.NewReplacer(contract...),
 		report: Report{Actual: map[int][]string{}},
 	}
-	setup := []string{"CREATE DATABASE slt"}
+	setup := []string{"DROP DATABASE IF EXISTS slt", "CREATE DATABASE slt"}
 	if target.RealMySQL {
-		setup = []string{"DROP DATABASE IF EXISTS slt", "CREATE DATABASE slt COLLATE utf8mb4_0900_bin"}
+		setup[1] += " COLLATE utf8mb4_0900_bin"
 	}
 	if err := r.connect(ctx, "default", setup...); err != nil {
 		r.close()

@@ -43,6 +43,8 @@ var Functions = typing.Definitions{
 	"json_contains_path": withPaths(types.BoolType, containsPath, document, str, str).Variadic(),
 	"json_overlaps":      typing.Define(types.BoolType, func(r *kernel.Row) { r.SetBool(overlaps(r.Text(0), r.Text(1))) }, document, document),
 
+	"lakesql_member_of": typing.Define(types.BoolType, isMember, (*typing.Builder).JSONValue, document),
+
 	"json_array":          typing.Custom(bindArray, value).Optional(1).Variadic(),
 	"json_object":         typing.Custom(bindObject, typing.Any).Optional(1).Variadic(),
 	"json_set":            changing(setter(true, true)),

@@ -179,11 +179,15 @@ func contains(target, candidate string) bool {
 		elements := elementsOf(target)
 		return !slices.ContainsFunc(elementsOf(candidate), func(wanted string) bool {
 			return !slices.ContainsFunc(elements, func(element string) bool {
-				return jsontext.IsArray(element) == jsontext.IsArray(wanted) && contains(element, wanted)
+				return contains(element, wanted)
 			})
 		})
 	}
 	return equal(target, candidate)
+}
+
+func isMember(r *kernel.Row) {
+	r.SetBool(slices.ContainsFunc(elementsOf(r.Text(1)), func(element string) bool { return equal(element, r.Text(0)) }))
 }
 
 func overlaps(a, b string) bool {

@@ -1,6 +1,8 @@
 package temporal
 
 import (
+	"strings"
+
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
@@ -40,10 +42,10 @@ func inMicros(b *typing.Builder, seconds *plan.Expr) (*plan.Expr, uint8) {
 
 // setTime sets a TIME, or with a warning the nearest that there is.
 func setTime(r *kernel.Row, micros int64) {
-	if abs(micros) > maxTime {
+	if abs(micros) > types.MaxTime {
 		r.Warn(sqlerr.TruncatedValue, "Truncated incorrect time value: '%s'", types.IntValue(r.ResultType(), micros))
 	}
-	r.SetInt(max(-maxTime, min(micros, maxTime)))
+	r.SetInt(max(-types.MaxTime, min(micros, types.MaxTime)))
 }
 
 func bindSecondsToTime(c typing.Call) *plan.Expr {
@@ -88,7 +90,7 @@ func momentAt(r *kernel.Row, arg int) (moment, bool) {
 	if t := r.Type(arg); t.IsTemporal() {
 		return moment{r.Int(arg), t.HasDate()}, true
 	}
-	if parsed, ok := types.ParseDatetime(r.Text(arg)); ok && parsed.HasClock {
+	if parsed, ok := types.ParseDatetime(r.Text(arg)); ok && (parsed.HasClock || strings.Count(r.Text(arg), "-") == 2) {
 		return moment{parsed.Micros, true}, true
 	}
 	micros, _, ok := types.ParseTime(r.Text(arg))
@@ -114,9 +116,12 @@ func onMoments(c typing.Call, result types.Type, body func(r *kernel.Row, a, b m
 
 func bindTimeDifference(c typing.Call) *plan.Expr {
 	return onMoments(c, types.TimeType, func(r *kernel.Row, a, b moment) {
-		if a.hasDate == b.hasDate {
+		switch {
+		case a.hasDate == b.hasDate:
 			setTime(r, a.micros-b.micros)
-		} else {
+		case b.hasDate:
+			setTime(r, a.micros-types.FloorMod(b.micros, day))
+		default:
 			r.SetNull()
 		}
 	})
@@ -143,7 +148,7 @@ func timeAdder(sign int64) func(typing.Call) *plan.Expr {
 				setTime(r, sum)
 			default:
 				if !start.hasDate {
-					sum, spelling = max(-maxTime, min(sum, maxTime)), types.TimeType
+					sum, spelling = max(-types.MaxTime, min(sum, types.MaxTime)), types.TimeType
 				}
 				if start.micros%second == 0 && added.micros%second == 0 {
 					spelling.Scale = 0
@@ -165,7 +170,7 @@ func bindTimestamp(c typing.Call) *plan.Expr {
 func Difference(b *typing.Builder, unitName string, start, end *plan.Expr) *plan.Expr {
 	u := unitNamed(unitName)
 	if len(u.fields) > 1 {
-		sqlerr.Throwf(syntaxError, "You have an error in your SQL syntax: TIMESTAMPDIFF takes a simple unit, and not %s", unitName)
+		sqlerr.Throwf(sqlerr.Syntax, "You have an error in your SQL syntax: TIMESTAMPDIFF takes a simple unit, and not %s", unitName)
 	}
 	return b.Apply("timestampdiff_"+u.name, bigint, kernel.Rows(func(r *kernel.Row) {
 		distance := r.Int(1) - r.Int(0)

@@ -11,8 +11,6 @@ import (
 	"lakesql/planner/internal/function/typing"
 )
 
-const syntaxError sqlerr.Code = 1064
-
 // unit is a unit of INTERVAL, EXTRACT and TIMESTAMPDIFF.
 type unit struct {
 	name     string
@@ -46,7 +44,7 @@ func unitNamed(name string) unit {
 	}
 	fields, ok := microUnits[name]
 	if !ok {
-		sqlerr.Throwf(syntaxError, "You have an error in your SQL syntax: '%s' is not a unit of time", name)
+		sqlerr.Throwf(sqlerr.Syntax, "You have an error in your SQL syntax: '%s' is not a unit of time", name)
 	}
 	return unit{name, false, fields}
 }
@@ -134,7 +132,7 @@ func (u unit) add(r *kernel.Row, step int64) {
 		end, ok = addMonths(start, distance.Int64())
 	}
 	switch {
-	case !ok, kind == types.Time && max(end, -end) > maxTime, kind != types.Time && !isInCalendar(end):
+	case !ok, kind == types.Time && max(end, -end) > types.MaxTime, kind != types.Time && !isInCalendar(end):
 		rejectOverflow(r)
 	case kind == types.Date:
 		r.SetInt(end / day)
@@ -142,9 +140,6 @@ func (u unit) add(r *kernel.Row, step int64) {
 		r.SetInt(end)
 	}
 }
-
-// maxTime is the longest TIME, 838:59:59.
-const maxTime = 839*hour - second
 
 func isInCalendar(micros int64) bool {
 	return micros >= types.MinDay*day && micros < (types.MaxDay+1)*day

@@ -100,7 +100,7 @@ func padder(inFront bool) func(*kernel.Row) {
 		case missing <= 0:
 			r.SetText(text[:u.offset(text, length)])
 		case padding == "":
-			r.SetText("")
+			r.SetText(text)
 		case r.Allows(length):
 			before, after := text, ""
 			if inFront {

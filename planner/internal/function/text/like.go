@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"lakesql/internal/plan"
+	"lakesql/internal/simd"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/planner/internal/function/kernel"
@@ -82,7 +83,7 @@ func literalsMatcher(prefix string, middle []string, suffix string) func(string)
 		}
 		text = text[len(prefix) : len(text)-len(suffix)]
 		for _, part := range middle {
-			at := strings.Index(text, part)
+			at := simd.Index(text, part)
 			if at < 0 {
 				return false
 			}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"lakesql/internal/plan"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/planner/internal/function/kernel"
 	"lakesql/planner/internal/function/typing"
@@ -49,7 +50,7 @@ func (m matcher) cutPrefix(text, prefix string) (rest string, found bool) {
 
 func (m matcher) index(text, wanted string) int {
 	if m.weigh == nil || wanted == "" {
-		return strings.Index(text, wanted)
+		return simd.Index(text, wanted)
 	}
 	for at := range text {
 		if _, found := m.cutPrefix(text[at:], wanted); found {

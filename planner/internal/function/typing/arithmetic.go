@@ -18,7 +18,7 @@ const (
 )
 
 // Unrounded returns e as a number with all the digits that MySQL keeps of it,
-// which for a quotient are more than it shows.
+// which for an average are more than it shows.
 func (b *Builder) Unrounded(e *plan.Expr) *plan.Expr {
 	if number, ok := b.asNumber[e]; ok {
 		return number
@@ -26,8 +26,8 @@ func (b *Builder) Unrounded(e *plan.Expr) *plan.Expr {
 	return e
 }
 
-// Rounded returns what shows as t, and is precise to further arithmetic.
-func (b *Builder) Rounded(precise *plan.Expr, t types.Type) *plan.Expr {
+// rounded returns what shows as t, and is precise to further arithmetic.
+func (b *Builder) rounded(precise *plan.Expr, t types.Type) *plan.Expr {
 	shown := b.Folded(plan.Cast(precise, t))
 	if shown != precise && t.Kind == types.Decimal {
 		b.asNumber[shown] = precise
@@ -47,7 +47,7 @@ func (b *Builder) KeepingDigits(args []*plan.Expr, build func([]*plan.Expr) *pla
 	if shown.Type.Kind != types.Decimal || slices.Equal(precise, args) {
 		return shown
 	}
-	return b.Rounded(build(precise), shown.Type)
+	return b.rounded(build(precise), shown.Type)
 }
 
 // Arithmetic returns the sum, difference, product, quotient or remainder. OpQuotient is DIV.
@@ -111,23 +111,35 @@ func (b *Builder) rescale(e *plan.Expr, scale int) *plan.Expr {
 	return b.Folded(plan.Cast(e, types.DecimalType(WholeDigits(e)+scale, scale)))
 }
 
-// divide follows MySQL, which cuts a quotient after whole words of digits and
-// rounds it only to show it: 1/3 is 0.3333, and 1/3*3 is 1.0000.
+// divide computes, as MySQL does, whole words of digits, and rounds those to the scale that it shows.
 func (b *Builder) divide(l, r *plan.Expr) *plan.Expr {
-	scale := min(scaleOf(l)+divisionDigits, types.MaxScale)
-	shownType := types.DecimalType(WholeDigits(l)+scaleOf(r)+scale, scale)
-	l, r = b.Unrounded(l), b.Unrounded(r)
+	op, scale := plan.OpDivide, min(scaleOf(l)+divisionDigits, types.MaxScale)
+	result := types.DecimalType(WholeDigits(l)+scaleOf(r)+scale, scale)
+	if l, r = b.Unrounded(l), b.Unrounded(r); computedScale(l, r) == scale {
+		op = plan.OpQuotient
+	}
+	return b.operate(op, result, l, r)
+}
+
+func computedScale(dividend, divisor *plan.Expr) int {
 	inWords := func(digits int) int { return (digits + wordDigits - 1) / wordDigits * wordDigits }
-	kept := max(inWords(scaleOf(l))+inWords(scaleOf(r)), inWords(scaleOf(l)+scaleOf(r)+divisionDigits))
-	if kept == scale {
-		return b.operate(plan.OpQuotient, shownType, l, r)
+	l, r := scaleOf(dividend), scaleOf(divisor)
+	return max(inWords(l)+inWords(r), inWords(l+r+divisionDigits))
+}
+
+// Mean returns the AVG of values of type t, from their sum and count. It has more digits than it shows.
+func (b *Builder) Mean(sum, count *plan.Expr, t types.Type) *plan.Expr {
+	mean := b.Arithmetic(plan.OpDivide, sum, count)
+	if !t.IsExact() || len(mean.Args) == 0 {
+		return mean
 	}
-	kept = min(kept, maxHiddenScale)
-	shown := b.operate(plan.OpDivide, shownType, l, r)
-	if kept > scale && !shown.IsNull() {
-		b.asNumber[shown] = b.operate(plan.OpQuotient, types.DecimalType(WholeDigits(l)+scaleOf(r)+kept, kept), l, r)
+	whole := t.Digits() - int(t.Scale)
+	mean.Type = types.DecimalType(whole+scaleOf(mean), scaleOf(mean))
+	if scale := min(computedScale(sum, count), maxHiddenScale); scale > scaleOf(mean) {
+		b.asNumber[mean] = b.operate(plan.OpQuotient, types.DecimalType(whole+scale, scale), sum, count)
 	}
-	return shown
+	b.asDouble[mean] = b.Arithmetic(plan.OpDivide, b.Double(sum), count)
+	return mean
 }
 
 // Negate returns -e.
@@ -140,7 +152,5 @@ func (b *Builder) Negate(e *plan.Expr) *plan.Expr {
 	case e.Type.IsInteger():
 		return b.operate(plan.OpSubtract, types.Int64Type, plan.Int(0), e)
 	}
-	return b.KeepingDigits([]*plan.Expr{e}, func(args []*plan.Expr) *plan.Expr {
-		return b.operate(plan.OpSubtract, args[0].Type, Constant(args[0].Type, 0), args[0])
-	})
+	return b.operate(plan.OpSubtract, e.Type, Constant(e.Type, 0), e)
 }

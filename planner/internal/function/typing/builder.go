@@ -27,14 +27,14 @@ type Builder struct {
 	ctx      *sql.Context
 	zone     *Zone
 	warnings atomic.Int64
-	// asNumber holds what some expressions are to arithmetic, where that isn't
-	// what they show: a quotient has more digits, and x'41' is 65.
-	asNumber map[*plan.Expr]*plan.Expr
+	// asNumber and asDouble hold what some expressions are to arithmetic, where
+	// that isn't what they show: an average has more digits, and x'41' is 65.
+	asNumber, asDouble map[*plan.Expr]*plan.Expr
 }
 
 // NewBuilder returns a builder for a statement that runs in ctx.
 func NewBuilder(ctx *sql.Context) *Builder {
-	return &Builder{ctx: ctx, asNumber: map[*plan.Expr]*plan.Expr{}}
+	return &Builder{ctx: ctx, asNumber: map[*plan.Expr]*plan.Expr{}, asDouble: map[*plan.Expr]*plan.Expr{}}
 }
 
 // Context returns the statement's context.

@@ -44,7 +44,9 @@ func (b *Builder) compared(op plan.Op, l, r *plan.Expr) *plan.Expr {
 }
 
 func (b *Builder) compareNumbers(op plan.Op, l, r *plan.Expr) *plan.Expr {
-	l, r = b.Unrounded(l), b.Unrounded(r)
+	if !l.Type.IsFloat() && !r.Type.IsFloat() {
+		l, r = b.Unrounded(l), b.Unrounded(r)
+	}
 	if l.Type.IsExact() && !l.IsConstant() && r.IsConstant() {
 		r = exactConstant(r, l.Type)
 	}

@@ -13,7 +13,9 @@ import (
 
 // Convert converts e to t, with a warning for a value that doesn't fit.
 func (b *Builder) Convert(e *plan.Expr, t types.Type) *plan.Expr {
-	if t.IsNumeric() && e.Type != t {
+	if double, ok := b.asDouble[e]; ok && t.IsFloat() {
+		e = double
+	} else if t.IsNumeric() && e.Type != t {
 		e = b.Unrounded(e)
 	}
 	return b.Folded(plan.Cast(b.localized(e, t), t))

@@ -13,7 +13,6 @@ import (
 const (
 	WrongValueForFunction sqlerr.Code = 1411
 	PrecisionTooBig       sqlerr.Code = 1426
-	wrongArgumentCount    sqlerr.Code = 1582
 )
 
 // Parameter converts an argument to the type that a function takes.
@@ -112,5 +111,5 @@ func (d Definition) Bind(b *Builder, name string, args ...*plan.Expr) *plan.Expr
 
 // ThrowArgumentCount throws the error for a call with too few or too many arguments.
 func ThrowArgumentCount(name string) {
-	sqlerr.Throwf(wrongArgumentCount, "Incorrect parameter count in the call to native function '%s'", name)
+	sqlerr.Throwf(sqlerr.WrongArgumentCount, "Incorrect parameter count in the call to native function '%s'", name)
 }
