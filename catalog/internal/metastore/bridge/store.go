@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/apache/iceberg-go/catalog"
@@ -129,10 +130,19 @@ func (s *Store) currentFile(ctx context.Context, name metastore.Name) (string, e
 	return f.opened, err
 }
 
+var validName = regexp.MustCompile(`^[a-z0-9_]+$`)
+
+func checkName(name metastore.Name) error {
+	if !validName.MatchString(name.Table) {
+		return errors.New("in Glue and Hive a table's name is lower-case letters, digits and underscores")
+	}
+	return nil
+}
+
 // Prepare implements metastore.Store.
 func (s *Store) Prepare(ctx context.Context, name metastore.Name, draft *metadata.Table) (*metadata.Table, error) {
-	if name.Table != strings.ToLower(name.Table) {
-		return nil, errors.New("this catalog keeps only names in lower case")
+	if err := checkName(name); err != nil {
+		return nil, err
 	} else if draft.Location != "" {
 		return draft, nil
 	}
@@ -150,6 +160,9 @@ func (s *Store) Prepare(ctx context.Context, name metastore.Name, draft *metadat
 
 // Register implements metastore.Store.
 func (s *Store) Register(ctx context.Context, name metastore.Name, file string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
 	return s.call(ctx, &files{}, func(ctx context.Context, l library) error {
 		_, err := l.RegisterTable(ctx, identifier(name), file)
 		return err
@@ -213,7 +226,7 @@ func (s *Store) outcome(ctx context.Context, name metastore.Name, written metast
 	case err == nil:
 		s.cache.Add(name, written)
 		return written, nil
-	case s.backEnd.isRefusal(err):
+	case s.backEnd.isRefusal(err) || errors.Is(err, metastore.ErrNoNamespace):
 		if file, loadErr := s.currentFile(ctx, name); file != written.File && (loadErr == nil || errors.Is(loadErr, metastore.ErrNoTable)) {
 			metastore.Discard(ctx, s.options.IO, written.File)
 			return metastore.Version{}, err
@@ -224,6 +237,9 @@ func (s *Store) outcome(ctx context.Context, name metastore.Name, written metast
 
 // Rename implements metastore.Store.
 func (s *Store) Rename(ctx context.Context, from, to metastore.Name) error {
+	if err := checkName(to); err != nil {
+		return err
+	}
 	return s.call(ctx, &files{}, func(ctx context.Context, l library) error {
 		_, err := l.RenameTable(ctx, identifier(from), identifier(to))
 		return err
