@@ -49,7 +49,7 @@ func TestNames(t *testing.T) {
 			_, err = f.Tables(f.ctx, "other")
 			require.ErrorIs(t, err, ErrNoDatabase)
 			if backEnd != "rest" {
-				require.Empty(t, f.io.urls(warehouse+"/db"))
+				require.Empty(t, f.io.urls(warehouse))
 			}
 		})
 	}

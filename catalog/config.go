@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"lakesql/catalog/internal/metastore"
-	"lakesql/catalog/internal/metastore/bridge"
+	"lakesql/catalog/internal/metastore/hivelike"
 	"lakesql/catalog/internal/metastore/reststore"
 	"lakesql/catalog/internal/metastore/sqlstore"
 	"lakesql/storage"
@@ -88,9 +88,9 @@ func (a Attachment) backEnd() (connector, error) {
 			return reststore.Open(ctx, options)
 		}, nil
 	case "glue":
-		return placingTables(bridge.OpenGlue), nil
+		return placingTables(hivelike.OpenGlue), nil
 	case "thrift":
-		return placingTables(bridge.OpenHive), nil
+		return placingTables(hivelike.OpenHive), nil
 	}
 	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue: or thrift://")
 }

@@ -61,10 +61,10 @@ func (c *Catalog) RegisterTable(ctx context.Context, name Name, metadataFile str
 		return nil, err
 	}
 	if metadataFile, err = absoluteLocation(metadataFile); err == nil {
-		_, err = metastore.ReadMetadata(ctx, c.io, metadataFile)
+		table.version, err = metastore.ReadMetadata(ctx, c.io, metadataFile)
 	}
 	if err == nil {
-		err = table.store.Register(ctx, table.stored, metadataFile)
+		err = table.store.Register(ctx, table.stored, table.version)
 	}
 	if err == nil {
 		table.version, err = table.store.Load(ctx, table.stored)

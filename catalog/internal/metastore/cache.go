@@ -2,10 +2,12 @@ package metastore
 
 import (
 	"context"
+	"errors"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metadata"
 )
 
 // CachedTables bounds the parsed metadata that a back end keeps.
@@ -33,7 +35,7 @@ func (c *Cache) Load(ctx context.Context, name Name, currentFile func(context.Co
 		}
 		version, readErr := ReadMetadata(ctx, c.io, file)
 		if readErr == nil {
-			c.Add(name, version)
+			c.versions.Add(name.String(), version)
 			return version, nil
 		}
 		// Later commits may have deleted the file since its name was read.
@@ -45,5 +47,19 @@ func (c *Cache) Load(ctx context.Context, name Name, currentFile func(context.Co
 	return Version{}, err
 }
 
-// Add remembers a version.
-func (c *Cache) Add(name Name, version Version) { c.versions.Add(name.String(), version) }
+// Commit is Store.Commit, given the swap that makes a written version current.
+func (c *Cache) Commit(ctx context.Context, name Name, base Version, next *metadata.Table, swap func(written Version) error) (Version, error) {
+	written, err := writeMetadata(ctx, c.io, base, next)
+	if err != nil {
+		return Version{}, err
+	}
+	if err := swap(written); errors.Is(err, ErrUncertain) {
+		return written, err
+	} else if err != nil {
+		Discard(ctx, c.io, written.File)
+		return Version{}, err
+	}
+	c.versions.Add(name.String(), written)
+	deleteUnlogged(ctx, c.io, base, written)
+	return written, nil
+}

@@ -44,8 +44,8 @@ func FileNumber(file string) int {
 	return number
 }
 
-// WriteMetadata stores next in a new file, with base added to its bounded log.
-func WriteMetadata(ctx context.Context, io fileio.IO, base Version, next *metadata.Table) (Version, error) {
+// writeMetadata stores next in a new file, with base added to its bounded log.
+func writeMetadata(ctx context.Context, io fileio.IO, base Version, next *metadata.Table) (Version, error) {
 	next = next.Clone()
 	if base.Metadata != nil {
 		log := append(next.MetadataLog, metadata.MetadataLogEntry{TimestampMillis: base.Metadata.LastUpdatedMillis, File: base.File})
@@ -74,9 +74,9 @@ func WriteMetadata(ctx context.Context, io fileio.IO, base Version, next *metada
 	return Version{file, next}, nil
 }
 
-// DeleteUnlogged removes the metadata files that a commit pushed out of the
+// deleteUnlogged removes the metadata files that a commit pushed out of the
 // log, if the table asks for that.
-func DeleteUnlogged(ctx context.Context, io fileio.IO, base, committed Version) {
+func deleteUnlogged(ctx context.Context, io fileio.IO, base, committed Version) {
 	next := committed.Metadata
 	if base.Metadata == nil || !next.Properties.Bool("write.metadata.delete-after-commit.enabled", false) {
 		return

@@ -36,6 +36,14 @@ var (
 	ErrUncertain = errors.New("the catalog didn't confirm the commit")
 )
 
+// Uncertain marks an error as ErrUncertain. It keeps nil.
+func Uncertain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUncertain, err)
+}
+
 // Name is the exact name of a table.
 type Name struct {
 	Namespace []string
@@ -84,7 +92,7 @@ type Store interface {
 	// result names the file that the commit would make current, if that is known.
 	Commit(ctx context.Context, name Name, base Version, next *metadata.Table) (Version, error)
 	// Register gives a name to a table whose metadata file exists.
-	Register(ctx context.Context, name Name, file string) error
+	Register(ctx context.Context, name Name, version Version) error
 	Rename(ctx context.Context, from, to Name) error
 	// Drop removes a table's name, if it still belongs to the table that was
 	// loaded as current, or whatever it belongs to if current is zero. It leaves the files.

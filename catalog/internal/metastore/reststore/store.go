@@ -21,7 +21,6 @@ import (
 	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metadata"
 	"lakesql/catalog/internal/metastore"
-	"lakesql/catalog/internal/metastore/update"
 )
 
 const concurrentListings = 8
@@ -148,7 +147,7 @@ func (s *Store) children(ctx context.Context, parent []string) ([][]string, erro
 
 // CreateNamespace implements metastore.Store.
 func (s *Store) CreateNamespace(ctx context.Context, namespace []string) error {
-	err := s.call(ctx, http.MethodPost, "/namespaces", update.Object{"namespace": namespace, "properties": update.Object{}}, nil)
+	err := s.call(ctx, http.MethodPost, "/namespaces", object{"namespace": namespace, "properties": object{}}, nil)
 	return unlessStatus(err, http.StatusConflict, metastore.ErrNamespaceExists)
 }
 
@@ -218,7 +217,7 @@ func whyNameIsRefused(err error) error {
 
 // Prepare implements metastore.Store. The catalog may number the fields anew.
 func (s *Store) Prepare(ctx context.Context, name metastore.Name, draft *metadata.Table) (*metadata.Table, error) {
-	request := update.Object{
+	request := object{
 		"name": name.Table, "stage-create": true, "schema": draft.Schema(), "partition-spec": draft.Spec(), "write-order": draft.SortOrder(),
 		"properties": merged(draft.Properties, map[string]string{"format-version": strconv.Itoa(draft.FormatVersion)}),
 	}
@@ -236,9 +235,9 @@ func (s *Store) Prepare(ctx context.Context, name metastore.Name, draft *metadat
 
 // Commit implements metastore.Store.
 func (s *Store) Commit(ctx context.Context, name metastore.Name, base metastore.Version, next *metadata.Table) (metastore.Version, error) {
-	request := update.Object{
+	request := object{
 		"identifier":   identifier{name.Namespace, name.Table},
-		"requirements": update.Requirements(base.Metadata, next), "updates": append([]update.Object{}, update.Between(base.Metadata, next)...),
+		"requirements": requirements(base.Metadata, next), "updates": append([]object{}, updates(base.Metadata, next)...),
 	}
 	var answer tableAnswer
 	switch err := s.call(ctx, http.MethodPost, s.tablePath(name), request, &answer); {
@@ -265,15 +264,15 @@ func (s *Store) hasMoved(ctx context.Context, name metastore.Name, base metastor
 }
 
 // Register implements metastore.Store.
-func (s *Store) Register(ctx context.Context, name metastore.Name, file string) error {
-	request := update.Object{"name": name.Table, "metadata-location": file}
+func (s *Store) Register(ctx context.Context, name metastore.Name, version metastore.Version) error {
+	request := object{"name": name.Table, "metadata-location": version.File}
 	err := s.call(ctx, http.MethodPost, s.namespacePath(name.Namespace)+"/register", request, nil)
 	return unlessStatus(err, http.StatusConflict, metastore.ErrTableExists)
 }
 
 // Rename implements metastore.Store.
 func (s *Store) Rename(ctx context.Context, from, to metastore.Name) error {
-	request := update.Object{"source": identifier{from.Namespace, from.Table}, "destination": identifier{to.Namespace, to.Table}}
+	request := object{"source": identifier{from.Namespace, from.Table}, "destination": identifier{to.Namespace, to.Table}}
 	return unlessStatus(s.call(ctx, http.MethodPost, "/tables/rename", request, nil), http.StatusConflict, metastore.ErrTableExists)
 }
 

@@ -3,7 +3,6 @@ package sqlstore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -115,36 +114,23 @@ func (s *Store) Prepare(ctx context.Context, name metastore.Name, draft *metadat
 
 // Commit implements metastore.Store.
 func (s *Store) Commit(ctx context.Context, name metastore.Name, base metastore.Version, next *metadata.Table) (metastore.Version, error) {
-	written, err := metastore.WriteMetadata(ctx, s.IO, base, next)
-	if err != nil {
-		return metastore.Version{}, err
-	}
-	var swapped bool
-	if base.Metadata == nil {
-		swapped, err = s.insert(ctx, name, written.File)
-	} else {
-		swapped, err = s.exec(ctx, "UPDATE iceberg_tables SET metadata_location = $4, previous_metadata_location = $5 WHERE "+
+	return s.cache.Commit(ctx, name, base, next, func(written metastore.Version) error {
+		if base.Metadata == nil {
+			return s.Register(ctx, name, written)
+		}
+		swapped, err := s.exec(ctx, "UPDATE iceberg_tables SET metadata_location = $4, previous_metadata_location = $5 WHERE "+
 			isNamed+" AND metadata_location = $5", s.key(name, written.File, base.File)...)
-	}
-	switch {
-	case err != nil:
-		return written, fmt.Errorf("%w: %w", metastore.ErrUncertain, err)
-	case swapped:
-		s.cache.Add(name, written)
-		metastore.DeleteUnlogged(ctx, s.IO, base, written)
-		return written, nil
-	}
-	metastore.Discard(ctx, s.IO, written.File)
-	if base.Metadata != nil {
-		return metastore.Version{}, metastore.ErrStale
-	}
-	return metastore.Version{}, s.whyNameIsRefused(ctx, name)
+		if err == nil && !swapped {
+			return metastore.ErrStale
+		}
+		return metastore.Uncertain(err)
+	})
 }
 
 // Register implements metastore.Store.
-func (s *Store) Register(ctx context.Context, name metastore.Name, file string) error {
-	if inserted, err := s.insert(ctx, name, file); err != nil || inserted {
-		return err
+func (s *Store) Register(ctx context.Context, name metastore.Name, version metastore.Version) error {
+	if inserted, err := s.insert(ctx, name, version.File); err != nil || inserted {
+		return metastore.Uncertain(err)
 	}
 	return s.whyNameIsRefused(ctx, name)
 }

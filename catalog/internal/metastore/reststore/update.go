@@ -1,6 +1,4 @@
-// Package update states the step from one version of a table's metadata to the
-// next as Iceberg's REST protocol does: as requirements, and a list of updates.
-package update
+package reststore
 
 import (
 	"maps"
@@ -9,18 +7,18 @@ import (
 	"lakesql/catalog/internal/metadata"
 )
 
-// Object is a requirement or an update, ready for JSON.
-type Object = map[string]any
+// object is a part of a request.
+type object = map[string]any
 
 // lastAdded stands for the id that the catalog gave to what was added last.
 const lastAdded = -1
 
-// Requirements asserts all that the protocol can of base, which is nil for a new table.
-func Requirements(base, next *metadata.Table) []Object {
+// requirements asserts all that the protocol can of base, which is nil for a new table.
+func requirements(base, next *metadata.Table) []object {
 	if base == nil {
-		return []Object{{"type": "assert-create"}}
+		return []object{{"type": "assert-create"}}
 	}
-	all := []Object{
+	all := []object{
 		{"type": "assert-table-uuid", "uuid": base.UUID},
 		{"type": "assert-current-schema-id", "current-schema-id": base.CurrentSchemaID},
 		{"type": "assert-last-assigned-field-id", "last-assigned-field-id": base.LastColumnID},
@@ -28,7 +26,7 @@ func Requirements(base, next *metadata.Table) []Object {
 		{"type": "assert-default-sort-order-id", "default-sort-order-id": base.DefaultSortOrderID},
 	}
 	if next.LastPartitionID != base.LastPartitionID {
-		all = append(all, Object{"type": "assert-last-assigned-partition-id", "last-assigned-partition-id": base.LastPartitionID})
+		all = append(all, object{"type": "assert-last-assigned-partition-id", "last-assigned-partition-id": base.LastPartitionID})
 	}
 	heads := map[string]*int64{metadata.MainBranch: nil}
 	for name := range next.Refs {
@@ -38,40 +36,40 @@ func Requirements(base, next *metadata.Table) []Object {
 		heads[name] = &ref.SnapshotID
 	}
 	for _, name := range slices.Sorted(maps.Keys(heads)) {
-		all = append(all, Object{"type": "assert-ref-snapshot-id", "ref": name, "snapshot-id": heads[name]})
+		all = append(all, object{"type": "assert-ref-snapshot-id", "ref": name, "snapshot-id": heads[name]})
 	}
 	return all
 }
 
-type list []Object
+type updateList []object
 
-func (l *list) add(action string, members Object) {
+func (l *updateList) add(action string, members object) {
 	members["action"] = action
 	*l = append(*l, members)
 }
 
-// Between returns the updates that turn base into next.
-func Between(base, next *metadata.Table) []Object {
-	var l list
+// updates returns the updates that turn base into next.
+func updates(base, next *metadata.Table) []object {
+	var l updateList
 	if base == nil {
 		base = &metadata.Table{CurrentSchemaID: lastAdded, DefaultSpecID: lastAdded, DefaultSortOrderID: lastAdded}
-		l.add("assign-uuid", Object{"uuid": next.UUID})
+		l.add("assign-uuid", object{"uuid": next.UUID})
 	}
 	if next.FormatVersion != base.FormatVersion {
-		l.add("upgrade-format-version", Object{"format-version": next.FormatVersion})
+		l.add("upgrade-format-version", object{"format-version": next.FormatVersion})
 	}
 	l.addLayout(base, next)
 	if next.Location != base.Location {
-		l.add("set-location", Object{"location": next.Location})
+		l.add("set-location", object{"location": next.Location})
 	}
 	l.addProperties(base.Properties, next.Properties)
 	l.addSnapshots(base, next)
 	l.addStatistics(base, next)
 	if removed := ids(missing(base.Specs, next.Specs, specID), specID); removed != nil {
-		l.add("remove-partition-specs", Object{"spec-ids": removed})
+		l.add("remove-partition-specs", object{"spec-ids": removed})
 	}
 	if removed := ids(missing(base.Schemas, next.Schemas, schemaID), schemaID); removed != nil {
-		l.add("remove-schemas", Object{"schema-ids": removed})
+		l.add("remove-schemas", object{"schema-ids": removed})
 	}
 	return l
 }
@@ -104,38 +102,38 @@ func reference(current int, added []int) int {
 	return current
 }
 
-func (l *list) addLayout(base, next *metadata.Table) {
+func (l *updateList) addLayout(base, next *metadata.Table) {
 	schemas := missing(next.Schemas, base.Schemas, schemaID)
 	for _, schema := range schemas {
-		l.add("add-schema", Object{"schema": schema, "last-column-id": next.LastColumnID})
+		l.add("add-schema", object{"schema": schema, "last-column-id": next.LastColumnID})
 	}
 	if next.CurrentSchemaID != base.CurrentSchemaID {
-		l.add("set-current-schema", Object{"schema-id": reference(next.CurrentSchemaID, ids(schemas, schemaID))})
+		l.add("set-current-schema", object{"schema-id": reference(next.CurrentSchemaID, ids(schemas, schemaID))})
 	}
 	specs := missing(next.Specs, base.Specs, specID)
 	for _, spec := range specs {
-		l.add("add-spec", Object{"spec": spec})
+		l.add("add-spec", object{"spec": spec})
 	}
 	if next.DefaultSpecID != base.DefaultSpecID {
-		l.add("set-default-spec", Object{"spec-id": reference(next.DefaultSpecID, ids(specs, specID))})
+		l.add("set-default-spec", object{"spec-id": reference(next.DefaultSpecID, ids(specs, specID))})
 	}
 	orders := missing(next.SortOrders, base.SortOrders, orderID)
 	for _, order := range orders {
-		l.add("add-sort-order", Object{"sort-order": order})
+		l.add("add-sort-order", object{"sort-order": order})
 	}
 	if next.DefaultSortOrderID != base.DefaultSortOrderID {
-		l.add("set-default-sort-order", Object{"sort-order-id": reference(next.DefaultSortOrderID, ids(orders, orderID))})
+		l.add("set-default-sort-order", object{"sort-order-id": reference(next.DefaultSortOrderID, ids(orders, orderID))})
 	}
 }
 
-func (l *list) addProperties(base, next metadata.Properties) {
+func (l *updateList) addProperties(base, next metadata.Properties) {
 	changed := maps.Clone(next)
 	maps.DeleteFunc(changed, func(key, value string) bool { old, existed := base[key]; return existed && old == value })
 	if len(changed) > 0 {
-		l.add("set-properties", Object{"updates": changed})
+		l.add("set-properties", object{"updates": changed})
 	}
 	if removed := missingKeys(base, next); len(removed) > 0 {
-		l.add("remove-properties", Object{"removals": removed})
+		l.add("remove-properties", object{"removals": removed})
 	}
 }
 
@@ -143,13 +141,13 @@ func missingKeys[M ~map[string]V, V any](from, others M) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(from)), func(key string) bool { _, has := others[key]; return has })
 }
 
-func (l *list) addSnapshots(base, next *metadata.Table) {
+func (l *updateList) addSnapshots(base, next *metadata.Table) {
 	for _, s := range missing(next.Snapshots, base.Snapshots, snapshotID) {
-		l.add("add-snapshot", Object{"snapshot": s})
+		l.add("add-snapshot", object{"snapshot": s})
 	}
 	for _, name := range slices.Sorted(maps.Keys(next.Refs)) {
 		if ref := next.Refs[name]; ref != base.Refs[name] {
-			members := Object{"ref-name": name, "type": ref.Type, "snapshot-id": ref.SnapshotID}
+			members := object{"ref-name": name, "type": ref.Type, "snapshot-id": ref.SnapshotID}
 			retention := map[string]int64{
 				"min-snapshots-to-keep": int64(ref.MinSnapshots), "max-snapshot-age-ms": ref.MaxSnapshotAgeMillis, "max-ref-age-ms": ref.MaxRefAgeMillis,
 			}
@@ -162,25 +160,25 @@ func (l *list) addSnapshots(base, next *metadata.Table) {
 		}
 	}
 	for _, name := range missingKeys(base.Refs, next.Refs) {
-		l.add("remove-snapshot-ref", Object{"ref-name": name})
+		l.add("remove-snapshot-ref", object{"ref-name": name})
 	}
 	// Servers on Iceberg's Java library before 1.9 take one id an update.
 	for _, s := range missing(base.Snapshots, next.Snapshots, snapshotID) {
-		l.add("remove-snapshots", Object{"snapshot-ids": []int64{s.ID}})
+		l.add("remove-snapshots", object{"snapshot-ids": []int64{s.ID}})
 	}
 }
 
-func (l *list) addStatistics(base, next *metadata.Table) {
+func (l *updateList) addStatistics(base, next *metadata.Table) {
 	for _, file := range missing(next.Statistics, base.Statistics, func(f metadata.StatisticsFile) string { return f.Path }) {
-		l.add("set-statistics", Object{"snapshot-id": file.SnapshotID, "statistics": file})
+		l.add("set-statistics", object{"snapshot-id": file.SnapshotID, "statistics": file})
 	}
 	for _, file := range missing(base.Statistics, next.Statistics, func(f metadata.StatisticsFile) int64 { return f.SnapshotID }) {
-		l.add("remove-statistics", Object{"snapshot-id": file.SnapshotID})
+		l.add("remove-statistics", object{"snapshot-id": file.SnapshotID})
 	}
 	for _, file := range missing(next.PartitionStatistics, base.PartitionStatistics, func(f metadata.PartitionStatistics) string { return f.Path }) {
-		l.add("set-partition-statistics", Object{"partition-statistics": file})
+		l.add("set-partition-statistics", object{"partition-statistics": file})
 	}
 	for _, file := range missing(base.PartitionStatistics, next.PartitionStatistics, func(f metadata.PartitionStatistics) int64 { return f.SnapshotID }) {
-		l.add("remove-partition-statistics", Object{"snapshot-id": file.SnapshotID})
+		l.add("remove-partition-statistics", object{"snapshot-id": file.SnapshotID})
 	}
 }

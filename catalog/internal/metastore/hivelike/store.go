@@ -1,0 +1,219 @@
+// Package hivelike keeps a catalog in the Hive metastore or in AWS Glue, which
+// copies its model: databases of one level, and tables whose parameter
+// metadata_location names their current version.
+//
+// It uses the services' own clients. iceberg-go's catalogs would add the
+// parsing of a query language's function library to every start of lakesql.
+package hivelike
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+
+	"lakesql/catalog/internal/metadata"
+	"lakesql/catalog/internal/metastore"
+	"lakesql/internal/sqlerr"
+)
+
+// service is where Glue and Hive differ. Its errors are those of package metastore.
+type service interface {
+	databases(ctx context.Context) ([]string, error)
+	// folder returns a database's location, if it has one.
+	folder(ctx context.Context, database string) (string, error)
+	createDatabase(ctx context.Context, database, folder string) error
+	dropDatabase(ctx context.Context, database string) error
+	// tables returns the parameters of tables of all formats, by name.
+	tables(ctx context.Context, database string) (map[string]parameters, error)
+	table(ctx context.Context, database, table string) (parameters, error)
+	create(ctx context.Context, database, table string, version metastore.Version) error
+	// swap makes next current if baseFile still is.
+	swap(ctx context.Context, database, table, baseFile string, next metastore.Version) error
+	rename(ctx context.Context, fromDatabase, fromTable, toDatabase, toTable string) error
+	drop(ctx context.Context, database, table string) error
+	close() error
+}
+
+const (
+	externalTable    = "EXTERNAL_TABLE"
+	metadataLocation = "metadata_location"
+)
+
+type parameters map[string]string
+
+func (p parameters) isIceberg() bool { return strings.EqualFold(p["table_type"], "ICEBERG") }
+
+// pointingTo returns the parameters of a table whose current version is file.
+func (p parameters) pointingTo(file string) parameters {
+	next := parameters{"table_type": "ICEBERG", "EXTERNAL": "TRUE"}
+	if maps.Copy(next, p); p[metadataLocation] != "" {
+		next["previous_metadata_location"] = p[metadataLocation]
+	}
+	next[metadataLocation] = file
+	return next
+}
+
+// hiveType spells a type for the catalog's own list of columns, which only people and other tools read.
+func hiveType(t metadata.Type) string {
+	var parts []string
+	for _, field := range t.Fields {
+		if parts = append(parts, hiveType(field.Type)); t.Kind == metadata.Struct {
+			parts[len(parts)-1] = field.Name + ":" + parts[len(parts)-1]
+		}
+	}
+	switch t.Kind {
+	case metadata.Struct, metadata.Map:
+		return fmt.Sprintf("%s<%s>", t.Kind, strings.Join(parts, ","))
+	case metadata.List:
+		return "array<" + parts[0] + ">"
+	case metadata.Boolean, metadata.Int, metadata.Float, metadata.Double, metadata.Date, metadata.Decimal:
+		return strings.ReplaceAll(t.String(), " ", "")
+	case metadata.Long:
+		return "bigint"
+	case metadata.Binary, metadata.Fixed:
+		return "binary"
+	}
+	if t.IsTimestamp() {
+		return "timestamp"
+	}
+	return "string"
+}
+
+// Store implements metastore.Store.
+type Store struct {
+	options metastore.Options
+	service service
+	cache   *metastore.Cache
+}
+
+func newStore(options metastore.Options, service service) *Store {
+	return &Store{options, service, metastore.NewCache(options.IO)}
+}
+
+// Close implements metastore.Store.
+func (s *Store) Close() error { return s.service.close() }
+
+var validName = regexp.MustCompile(`^[a-z0-9_]+$`)
+
+func checkName(name string) error {
+	if !validName.MatchString(name) {
+		return errors.New("in Glue and Hive a name is lower-case letters, digits and underscores")
+	}
+	return nil
+}
+
+func databaseOf(namespace []string) string { return strings.Join(namespace, "__") }
+
+// Namespaces implements metastore.Store.
+func (s *Store) Namespaces(ctx context.Context) (all [][]string, err error) {
+	names, err := s.service.databases(ctx)
+	for _, name := range names {
+		all = append(all, []string{name})
+	}
+	return all, err
+}
+
+// CreateNamespace implements metastore.Store.
+func (s *Store) CreateNamespace(ctx context.Context, namespace []string) error {
+	if err := checkName(databaseOf(namespace)); err != nil {
+		return err
+	}
+	folder, _ := metastore.NamespaceFolder(s.options.Warehouse, namespace) // without a warehouse the service chooses
+	return s.service.createDatabase(ctx, databaseOf(namespace), folder)
+}
+
+// DropNamespace implements metastore.Store.
+func (s *Store) DropNamespace(ctx context.Context, namespace []string) error {
+	// Glue would drop the tables of other formats with it.
+	if tables, err := s.service.tables(ctx, databaseOf(namespace)); err != nil {
+		return err
+	} else if len(tables) > 0 {
+		return metastore.ErrNamespaceNotEmpty
+	}
+	return s.service.dropDatabase(ctx, databaseOf(namespace))
+}
+
+// Tables implements metastore.Store. It lists only Iceberg tables.
+func (s *Store) Tables(ctx context.Context, namespace []string) (names []string, err error) {
+	tables, err := s.service.tables(ctx, databaseOf(namespace))
+	for name, p := range tables {
+		if p.isIceberg() {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// Load implements metastore.Store.
+func (s *Store) Load(ctx context.Context, name metastore.Name) (metastore.Version, error) {
+	return s.cache.Load(ctx, name, s.currentFile)
+}
+
+func (s *Store) currentFile(ctx context.Context, name metastore.Name) (string, error) {
+	// The services ignore case, and one table must have one name.
+	if name.Table != strings.ToLower(name.Table) {
+		return "", metastore.ErrNoTable
+	}
+	p, err := s.service.table(ctx, databaseOf(name.Namespace), name.Table)
+	if err == nil && (!p.isIceberg() || p[metadataLocation] == "") {
+		err = sqlerr.New(sqlerr.NotSupported, "it isn't an Iceberg table")
+	}
+	return p[metadataLocation], err
+}
+
+// Prepare implements metastore.Store.
+func (s *Store) Prepare(ctx context.Context, name metastore.Name, draft *metadata.Table) (*metadata.Table, error) {
+	if err := checkName(name.Table); err != nil || draft.Location != "" {
+		return draft, err
+	}
+	folder, err := s.service.folder(ctx, databaseOf(name.Namespace))
+	if err == nil && folder == "" {
+		folder, err = metastore.NamespaceFolder(s.options.Warehouse, name.Namespace)
+	}
+	return metastore.Place(draft, folder, name), err
+}
+
+// Commit implements metastore.Store.
+func (s *Store) Commit(ctx context.Context, name metastore.Name, base metastore.Version, next *metadata.Table) (metastore.Version, error) {
+	return s.cache.Commit(ctx, name, base, next, func(written metastore.Version) error {
+		if base.Metadata == nil {
+			return s.service.create(ctx, databaseOf(name.Namespace), name.Table, written)
+		}
+		return s.service.swap(ctx, databaseOf(name.Namespace), name.Table, base.File, written)
+	})
+}
+
+// Register implements metastore.Store.
+func (s *Store) Register(ctx context.Context, name metastore.Name, version metastore.Version) error {
+	if err := checkName(name.Table); err != nil {
+		return err
+	}
+	return s.service.create(ctx, databaseOf(name.Namespace), name.Table, version)
+}
+
+// Rename implements metastore.Store.
+func (s *Store) Rename(ctx context.Context, from, to metastore.Name) error {
+	if err := checkName(to.Table); err != nil {
+		return err
+	}
+	return s.service.rename(ctx, databaseOf(from.Namespace), from.Table, databaseOf(to.Namespace), to.Table)
+}
+
+// Drop implements metastore.Store. Neither service can check the version and drop in one step.
+func (s *Store) Drop(ctx context.Context, name metastore.Name, current metastore.Version) error {
+	if file, err := s.currentFile(ctx, name); err != nil {
+		return err
+	} else if current.File != "" && file != current.File {
+		return metastore.ErrStale
+	}
+	return s.service.drop(ctx, databaseOf(name.Namespace), name.Table)
+}
+
+// shortComment fits a comment into the one line of 255 characters that both services allow.
+func shortComment(comment string) string {
+	letters := []rune(strings.Join(strings.Fields(comment), " "))
+	return string(letters[:min(len(letters), 255)])
+}
