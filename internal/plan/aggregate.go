@@ -121,3 +121,20 @@ func (c AggregateCall) Equal(other AggregateCall) bool {
 	return c.Kind == other.Kind && c.Type == other.Type && slices.EqualFunc(c.Args, other.Args, (*Expr).Equal) &&
 		slices.EqualFunc(c.Distinct, other.Distinct, (*Expr).Equal) && slices.EqualFunc(c.Order, other.Order, SortKey.Equal)
 }
+
+// DeferCounts is for an aggregate whose rows an outer join may make NULL, which
+// suits every function but a count. It renames the counts among the calls, and
+// returns the assignments that define the old columns above the join.
+func (ids *IDs) DeferCounts(calls []AggregateCall) (renamed []AggregateCall, counts []Assignment) {
+	renamed = slices.Clone(calls)
+	for i, call := range calls {
+		if call.Kind == Count {
+			renamed[i].Column = ids.New(call.Name, call.Type, true)
+			counts = append(counts, Assignment{call.Column, OrZero(renamed[i].Column)})
+		}
+	}
+	return renamed, counts
+}
+
+// OrZero returns a BIGINT column with 0 in place of NULL.
+func OrZero(c Column) *Expr { return New(OpCoalesce, c.Type, c.Ref(), Int(0)) }

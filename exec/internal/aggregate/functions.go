@@ -115,7 +115,29 @@ func addFloats(sums []float64, groups []int32, values *vector.Vector) {
 	}
 }
 
-// chooser keeps each group's least, greatest or first value.
+// firstValue keeps the value of each group's first row, even a NULL, so that
+// all such columns of a group come from one row.
+type firstValue struct {
+	columns
+	rows []int32
+}
+
+func (f *firstValue) merge(groups []int32, count int, state []*vector.Vector) {
+	f.add(groups, count, state)
+}
+
+func (f *firstValue) add(groups []int32, count int, args []*vector.Vector) {
+	known := f.Columns[0].Len
+	f.rows = vector.Sized(f.rows, count-known)
+	for row := len(groups) - 1; row >= 0 && count > known; row-- {
+		if at := int(groups[row]) - known; at >= 0 {
+			f.rows[at] = int32(row)
+		}
+	}
+	f.Columns[0].AppendRows(args[0], f.rows)
+}
+
+// chooser keeps each group's least or greatest value.
 type chooser struct {
 	columns
 	kind plan.AggregateKind
@@ -132,7 +154,7 @@ func (c *chooser) add(groups []int32, count int, args []*vector.Vector) {
 	if best.Physical == types.I64 && values.Physical == types.I128 {
 		best.Widen()
 	}
-	if best.Physical == types.I64 && c.kind != plan.AnyValue && !values.HasNulls() && !best.HasNulls() {
+	if best.Physical == types.I64 && !values.HasNulls() && !best.HasNulls() {
 		c.addIntegers(groups, count, values.I64)
 		return
 	}
@@ -140,7 +162,7 @@ func (c *chooser) add(groups []int32, count int, args []*vector.Vector) {
 	better := 2*vector.Bit(c.kind == plan.Max) - 1
 	for i, id := range groups {
 		group := int(id)
-		if !values.IsNull(i) && (best.IsNull(group) || c.kind != plan.AnyValue && vector.CompareRows(values, i, best, group) == better) {
+		if !values.IsNull(i) && (best.IsNull(group) || vector.CompareRows(values, i, best, group) == better) {
 			c.replace(group, values, i)
 		}
 	}

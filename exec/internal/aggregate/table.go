@@ -41,7 +41,9 @@ func newAccumulator(q *flow.Query, call plan.AggregateCall) accumulator {
 		return &counter{newState(call.Type)}
 	case plan.Sum:
 		return &adder{newState(call.Type)}
-	case plan.Min, plan.Max, plan.AnyValue:
+	case plan.AnyValue:
+		return &firstValue{columns: newState(call.Type)}
+	case plan.Min, plan.Max:
 		return &chooser{columns: newState(call.Type), kind: call.Kind}
 	case plan.BitAnd, plan.BitOr, plan.BitXor:
 		return &bitFolder{newState(call.Type), call.Kind}

@@ -66,7 +66,7 @@ func (g *Groups) Free() {
 // result is valid until the next call.
 func (g *Groups) Find(keys []*vector.Vector, n int) []int32 {
 	if len(keys) == 0 {
-		g.Keys.Len, g.ids = 1, vector.Sized(g.ids, n)
+		g.Keys.Len, g.ids = 1, vector.Sized(g.ids, n) // never written, so all 0
 		return g.ids
 	}
 	if ids, ok := g.codes.find(g, keys, n); ok {

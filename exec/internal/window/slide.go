@@ -85,6 +85,9 @@ func (p *rowSet) aggregate(c *call, out *vector.Vector) {
 	case plan.BitAnd, plan.BitOr, plan.BitXor:
 		combine := func(a, b int64) int64 { return aggregate.FoldBits(c.Kind, a, b) }
 		slide(p, c, out, fold[int64]{func(row int) int64 { return values.I64[row] }, combine, storeInteger})
+	case plan.GroupConcat:
+		join := func(a, b string) string { return a + c.Args[1].Value.S + b }
+		slide(p, c, out, fold[string]{values.Text, join, out.SetString})
 	case plan.SquaredDeviations:
 		slide(p, c, out, fold[aggregate.Moments]{
 			func(row int) aggregate.Moments { return aggregate.Moments{Count: 1, Mean: values.F64[row]} },

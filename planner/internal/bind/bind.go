@@ -180,11 +180,13 @@ func unparenthesized(e ast.Expr) ast.Expr {
 	}
 }
 
+const markerPrefix = "lakesql_"
+
 // marker returns e if it is a call of the function that the server's dialect
 // puts in place of syntax that the parser lacks.
 func marker(e ast.Expr, name string) (*ast.FuncExpr, bool) {
 	call, ok := e.(*ast.FuncExpr)
-	return call, ok && call.Name.Lowered() == "lakesql_"+name
+	return call, ok && call.Name.Lowered() == markerPrefix+name
 }
 
 // arguments returns the expressions of a call, none of which may be a star.

@@ -69,7 +69,11 @@ func (b *binder) sharing(name string, bind func() relation) func() relation {
 		}
 		sources := first.columns()
 		output := plan.Map(sources, b.ids.Like)
-		return relationOf(&plan.SharedScan{Shared: shared, Output: output, Sources: sources}, output)
+		result := relationOf(&plan.SharedScan{Shared: shared, Output: output, Sources: sources}, output)
+		for i, f := range result.fields {
+			result.fields[i].value = b.collatedLike(f.value, first.fields[i].value)
+		}
+		return result
 	}
 }
 

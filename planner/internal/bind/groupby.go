@@ -94,7 +94,7 @@ func (c *clause) spelling(e ast.Expr) string {
 			out.WriteString(ast.String(node))
 		case *ast.ColName:
 			if found := matching(c.fields, node.Qualifier, node.Name.String()); len(found) == 1 {
-				fmt.Fprintf(out, "#%d", found[0].value.ID)
+				fmt.Fprintf(out, "#%d", found[0].column().ID)
 			} else {
 				node.Format(out)
 			}

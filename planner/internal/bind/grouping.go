@@ -54,7 +54,7 @@ func (g *grouping) columnFor(e *plan.Expr) plan.Column {
 func (g *grouping) addKey(e *plan.Expr) *plan.Expr {
 	defer func() { g.listed++ }()
 	if result := g.resultOf(e); result != nil {
-		return result
+		return g.collatedLike(result, e)
 	}
 	key := g.Key(e)
 	if g.resultOf(key) == nil {
@@ -63,7 +63,7 @@ func (g *grouping) addKey(e *plan.Expr) *plan.Expr {
 	if key != e {
 		g.calls = append(g.calls, plan.AggregateCall{Column: g.addResult(e).Column, Kind: plan.AnyValue, Args: []*plan.Expr{e}})
 	}
-	return g.resultOf(e)
+	return g.collatedLike(g.resultOf(e), e)
 }
 
 func (g *grouping) addResult(e *plan.Expr) plan.Assignment {
@@ -123,7 +123,7 @@ func (g *grouping) node(input plan.Node) plan.Node {
 	if g.level == nil {
 		return &plan.Aggregate{Input: input, Keys: g.keys, Calls: g.calls}
 	}
-	level := g.level.Column()
+	level := g.ids.Like(g.level.Column())
 	expand := &plan.Expand{Input: input, Added: []plan.Column{level}}
 	for n := range g.listed + 1 {
 		expand.Variants = append(expand.Variants, []*plan.Expr{plan.Int(n)})
@@ -140,7 +140,7 @@ func (g *grouping) node(input plan.Node) plan.Node {
 			expand.Variants[n] = append(expand.Variants[n], value)
 		}
 	}
-	aggregate := &plan.Aggregate{Input: expand, Keys: []plan.Assignment{{Column: level, Expr: g.level}}, Calls: g.calls}
+	aggregate := &plan.Aggregate{Input: expand, Keys: []plan.Assignment{{Column: level, Expr: level.Ref()}}, Calls: g.calls}
 	for _, key := range g.keys {
 		aggregate.Keys = append(aggregate.Keys, plan.Assignment{Column: key.Column, Expr: nulled[key.ID]})
 	}
@@ -149,5 +149,15 @@ func (g *grouping) node(input plan.Node) plan.Node {
 			g.calls[i].Args = []*plan.Expr{value}
 		}
 	}
-	return aggregate
+	return g.withGrandTotal(aggregate, level)
+}
+
+// withGrandTotal adds the row of level 0 if the input had no rows to make it from.
+func (g *grouping) withGrandTotal(aggregate *plan.Aggregate, level plan.Column) plan.Node {
+	zero := g.ids.Like(level)
+	total := &plan.Values{Name: "grand total", Output: []plan.Column{zero}, Rows: [][]types.Value{{plan.Int(0).Value}}}
+	join := &plan.Join{Kind: plan.FullJoin, Left: aggregate, Right: total, Conditions: []*plan.Expr{plan.Predicate(plan.OpEqual, level.Ref(), zero.Ref())}}
+	var counts []plan.Assignment
+	aggregate.Calls, counts = g.ids.DeferCounts(aggregate.Calls)
+	return plan.NewProject(join, append(counts, plan.Assignment{Column: g.level.Column(), Expr: plan.OrZero(level)})...)
 }

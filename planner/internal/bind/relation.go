@@ -8,6 +8,8 @@ import (
 
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function/typing"
 )
 
 // relation is a bound query or table, with the names of its columns.
@@ -32,6 +34,25 @@ const (
 	// hidden columns answer to their name, but are in no star.
 	hidden
 )
+
+// column returns the column behind a materialized field, whose value may add a collation to it.
+func (f field) column() plan.Column {
+	if f.value.Op == plan.OpCall {
+		return nullable(f.value.Args[0]).Column()
+	}
+	return f.value.Column()
+}
+
+// collatedLike gives a column the COLLATE of the expressions that fill it.
+func (b *binder) collatedLike(column *plan.Expr, sources ...*plan.Expr) *plan.Expr {
+	if column.Type.Kind != types.String {
+		return column
+	}
+	if collation := b.CollationOf(sources...); collation.Coercibility == typing.Explicit && !collation.IsBytewise() {
+		return b.Collate(column, collation.ID.Name())
+	}
+	return column
+}
 
 func (f field) belongsTo(table ast.TableName) bool {
 	if table.IsEmpty() {
@@ -87,7 +108,7 @@ func (r relation) values() []*plan.Expr {
 // columns returns the columns of a materialized relation, under the fields' names.
 func (r relation) columns() []plan.Column {
 	return plan.Map(r.fields, func(f field) plan.Column {
-		column := f.value.Column()
+		column := f.column()
 		column.Name = f.name
 		return column
 	})
@@ -119,7 +140,7 @@ func (b *binder) materialize(r relation) relation {
 	for i, f := range fields {
 		if f.value.Op != plan.OpColumn || !present.Has(f.value.ID) {
 			added = append(added, plan.Assignment{Column: b.ids.New(f.name, f.value.Type, f.value.Nullable), Expr: f.value})
-			fields[i].value = added[len(added)-1].Ref()
+			fields[i].value = b.collatedLike(added[len(added)-1].Ref(), f.value)
 		}
 	}
 	return relation{plan.NewProject(r.node, added...), fields}

@@ -248,7 +248,7 @@ func (b *block) applyDistinct(node plan.Node) plan.Node {
 // describe returns the full name of a column of the FROM.
 func (b *block) describe(column *plan.Expr) string {
 	for _, f := range b.rows.fields {
-		if f.value.ID == column.ID {
+		if f.column().ID == column.ID {
 			return f.String()
 		}
 	}
@@ -261,7 +261,7 @@ func (b *block) finish(node plan.Node) relation {
 	order := slices.DeleteFunc(b.order, func(key plan.SortKey) bool { return key.Expr.IsConstant() })
 	for i, key := range order {
 		if at := slices.IndexFunc(b.items, func(item *item) bool { return item.value.Equal(key.Expr) }); at >= 0 {
-			order[i].Expr = result.fields[at].value
+			order[i].Expr = result.fields[at].column().Ref()
 		}
 	}
 	if len(order) > 0 {

@@ -80,7 +80,11 @@ func (b *binder) concatenate(operands []relation, columns []plan.Column) relatio
 		operand = b.converted(operand, columns)
 		union.Inputs, union.Sources = append(union.Inputs, operand.node), append(union.Sources, operand.columns())
 	}
-	return relationOf(union, columns)
+	result := relationOf(union, columns)
+	for i, f := range result.fields {
+		result.fields[i].value = b.collatedLike(f.value, plan.Map(operands, func(r relation) *plan.Expr { return r.fields[i].value })...)
+	}
+	return result
 }
 
 func (b *binder) distinct(r relation) relation {

@@ -146,7 +146,11 @@ func (c *clause) windowSpec(syntax ast.WindowDef) windowSpec {
 }
 
 func (c *clause) frameBound(order []plan.SortKey, unit ast.FrameUnit, bound *ast.FrameBound) plan.FrameBound {
-	preceding := bound.Type == ast.ExprPreceding
+	preceding, offset := bound.Type == ast.ExprPreceding, bound.Expr
+	// The parser takes only integers and intervals here, so the dialect dresses other offsets as intervals.
+	if interval, ok := offset.(*ast.IntervalExpr); ok && interval.Unit == markerPrefix+"offset" {
+		offset = interval.Expr
+	}
 	switch {
 	case bound.Type == ast.UnboundedPreceding || bound.Type == ast.UnboundedFollowing:
 		return plan.FrameBound{Kind: plan.Unbounded}
@@ -155,13 +159,13 @@ func (c *clause) frameBound(order []plan.SortKey, unit ast.FrameUnit, bound *ast
 	case bound.Type == ast.CurrentRow:
 		return plan.FrameBound{Kind: plan.RowOffset}
 	case unit == ast.RowsUnit && preceding:
-		return plan.FrameBound{Kind: plan.RowOffset, Rows: -c.count(bound.Expr, "ROWS", 0)}
+		return plan.FrameBound{Kind: plan.RowOffset, Rows: -c.count(offset, "ROWS", 0)}
 	case unit == ast.RowsUnit:
-		return plan.FrameBound{Kind: plan.RowOffset, Rows: c.count(bound.Expr, "ROWS", 0)}
+		return plan.FrameBound{Kind: plan.RowOffset, Rows: c.count(offset, "ROWS", 0)}
 	case len(order) != 1:
 		sqlerr.Throwf(sqlerr.RangeFrameOrder, "A RANGE frame with N PRECEDING or FOLLOWING needs exactly one ORDER BY expression")
 	}
-	return plan.FrameBound{Kind: plan.ValueOffset, Value: c.offsetKey(order[0].Expr, bound.Expr, preceding != order[0].Descending)}
+	return plan.FrameBound{Kind: plan.ValueOffset, Value: c.offsetKey(order[0].Expr, offset, preceding != order[0].Descending)}
 }
 
 func (c *clause) offsetKey(key *plan.Expr, offset ast.Expr, subtract bool) *plan.Expr {

@@ -16,7 +16,6 @@ import (
 	"slices"
 
 	"lakesql/internal/plan"
-	"lakesql/internal/types"
 )
 
 // decorrelation is the rewrite of one join.
@@ -167,17 +166,9 @@ func (d *decorrelation) extendByOneRow(node plan.Node) plan.Node {
 }
 
 // groupWithoutCounts groups an aggregate that has no keys by the outer columns.
-// An outer value without rows then has no group, and an outer join makes its
-// results NULL, which is right for all but a count. Those are returned for computing afterwards.
+// An outer value without rows then has no group, so the counts are for after an outer join.
 func (d *decorrelation) groupWithoutCounts(n *plan.Aggregate) (groups pushed, counts []plan.Assignment) {
 	renamed := *n
-	renamed.Calls = plan.Map(n.Calls, func(call plan.AggregateCall) plan.AggregateCall {
-		if call.Kind == plan.Count {
-			count := d.ids.New(call.Name, call.Type, true)
-			counts = append(counts, plan.Assignment{Column: call.Column, Expr: plan.New(plan.OpCoalesce, types.Int64Type, count.Ref(), plan.Int(0))})
-			call.Column = count
-		}
-		return call
-	})
+	renamed.Calls, counts = d.ids.DeferCounts(n.Calls)
 	return d.group(&renamed), counts
 }

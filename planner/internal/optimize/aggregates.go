@@ -86,8 +86,6 @@ func (o *optimizer) groupByDistinct(n *plan.Aggregate, distinct, plain []plan.Ag
 	differs := func(call plan.AggregateCall) bool {
 		return !slices.EqualFunc(call.Distinct, values, (*plan.Expr).Equal)
 	}
-	// Without keys, the sum of no counts would be NULL.
-	losesZero := func(call plan.AggregateCall) bool { return call.Kind == plan.Count && len(n.Keys) == 0 }
 	if slices.ContainsFunc(distinct, differs) {
 		return n
 	}
@@ -96,15 +94,10 @@ func (o *optimizer) groupByDistinct(n *plan.Aggregate, distinct, plain []plan.Ag
 	if !plan.Reads(second).Without(columnsOf(first)).IsEmpty() {
 		return n
 	}
+	// Without keys, the sum of no counts would be NULL.
+	plain, counts := o.ids.DeferCounts(plain)
 	var final []plan.AggregateCall
-	var counts []plan.Assignment
 	first.Calls, final = o.decompose(plain)
-	for i, call := range plain {
-		if losesZero(call) {
-			final[i].Column = o.ids.New(call.Name, call.Type, true)
-			counts = append(counts, plan.Assignment{Column: call.Column, Expr: plan.New(plan.OpCoalesce, call.Type, final[i].Ref(), plan.Int(0))})
-		}
-	}
 	for i := range second.Calls {
 		second.Calls[i].Distinct = nil
 	}
