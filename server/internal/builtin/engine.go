@@ -22,6 +22,7 @@ import (
 	"lakesql/internal/sqlerr"
 	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/activity"
+	"lakesql/server/internal/dialect"
 )
 
 // Inventory lists and describes what is in the lake, for one statement. It is safe for concurrent use.
@@ -36,8 +37,8 @@ type Inventory interface {
 
 // Object is a table or a view.
 type Object struct {
-	Name   string
-	IsView bool
+	Name             string
+	IsView, IsSystem bool
 	// The rest is a view's.
 	Query     string
 	Definer   accounts.Name
@@ -70,8 +71,10 @@ func New(variables map[string]any) (*Engine, error) {
 	creating.Lock()
 	defer creating.Unlock()
 	analyzer := analyzer.NewDefault(provider{})
-	analyzer.Catalog.InfoSchema = informationSchema{analyzer.Catalog.InfoSchema}
-	return &Engine{gms.New(analyzer, nil)}, sql.SystemVariables.AssignValues(variables)
+	e := &Engine{}
+	analyzer.Catalog.InfoSchema = informationSchema{analyzer.Catalog.InfoSchema, e}
+	e.engine = gms.New(analyzer, nil)
+	return e, sql.SystemVariables.AssignValues(variables)
 }
 
 func init() {
@@ -113,14 +116,14 @@ func (e *Engine) Bind(ctx *sql.Context, statement ast.Statement) (sql.Schema, er
 }
 
 func (e *Engine) bind(ctx *sql.Context, statement ast.Statement) (*sql.Context, sql.Node, *sql.QueryFlags, error) {
-	scope := scopeOf(statement)
+	scopes := scopesOf(statement)
 	if show, ok := statement.(*ast.Show); ok {
 		var err error
-		if statement, scope, err = asQuery(ctx, show); err != nil {
+		if statement, scopes, err = asQuery(ctx, show); err != nil {
 			return nil, nil, nil, err
 		}
 	}
-	ctx = ctx.WithContext(context.WithValue(ctx.Context, scopeKey{}, scope))
+	ctx = ctx.WithContext(context.WithValue(ctx.Context, scopesKey{}, scopes))
 	node, flags, err := planbuilder.New(ctx, e.engine.Analyzer.Catalog, nil).BindOnly(statement, ctx.Query(), nil)
 	return ctx, node, flags, err
 }
@@ -163,15 +166,16 @@ func drain(ctx *sql.Context, iterator sql.RowIter) (rows []sql.Row, err error) {
 
 // SystemTable returns the columns of a table of information_schema, and a function that reads it.
 func (e *Engine) SystemTable(ctx *sql.Context, name string) (sql.Schema, func(*sql.Context) ([]sql.Row, error), error) {
-	query := func() ast.Statement {
-		table := ast.TableName{DbQualifier: ast.NewTableIdent(sql.InformationSchemaDatabaseName), Name: ast.NewTableIdent(name)}
-		return &ast.Select{SelectExprs: ast.SelectExprs{&ast.StarExpr{}}, From: ast.TableExprs{&ast.AliasedTableExpr{Expr: table}}}
-	}
-	schema, err := e.Bind(ctx, query())
+	schema, err := e.Bind(ctx, selectAll(name, ""))
 	return schema, func(ctx *sql.Context) ([]sql.Row, error) {
-		_, rows, err := e.Run(ctx, query())
+		_, rows, err := e.Run(ctx, selectAll(name, ""))
 		return rows, err
 	}, err
+}
+
+func selectAll(table, alias string) *ast.Select {
+	name := dialect.TableName{Database: sql.InformationSchemaDatabaseName, Table: table}
+	return &ast.Select{SelectExprs: ast.SelectExprs{&ast.StarExpr{}}, From: ast.TableExprs{&ast.AliasedTableExpr{Expr: name.AST(), As: ast.NewTableIdent(alias)}}}
 }
 
 // IsSystemDatabase reports whether go-mysql-server holds the database of that name.

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +14,6 @@ import (
 	"lakesql/catalog"
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
-	"lakesql/internal/syntax"
 	"lakesql/internal/types"
 	"lakesql/planner"
 )
@@ -23,6 +23,8 @@ const (
 	collation = "utf8mb4_0900_bin"
 	// describers is how many tables a listing opens at once: each costs round trips, and little else.
 	describers = 32
+	// maxCommentedTables keeps a listing of tables quick, since a comment costs opening its table.
+	maxCommentedTables = 1000
 )
 
 // record is a row by column name. Columns that it lacks are NULL.
@@ -37,7 +39,10 @@ var listings = map[string]func(*sql.Context, informationSchema) []record{
 }
 
 // informationSchema is go-mysql-server's, with our listings in place of its own.
-type informationSchema struct{ sql.Database }
+type informationSchema struct {
+	sql.Database
+	engine *Engine
+}
 
 func (s informationSchema) GetTableInsensitive(ctx *sql.Context, name string) (sql.Table, bool, error) {
 	table, found, err := s.Database.GetTableInsensitive(ctx, name)
@@ -69,64 +74,6 @@ func (s informationSchema) GetTableInsensitive(ctx *sql.Context, name string) (s
 	return &information_schema.InformationSchemaTable{TableName: table.Name(), TableSchema: schema, Reader: read}, true, nil
 }
 
-// scope is the one database and table to which a query's WHERE confines a listing. Empty means any.
-type scope struct {
-	database, table string
-	// unlisted is set where the table needn't be in any listing, as t$files isn't.
-	unlisted bool
-}
-
-type scopeKey struct{}
-
-// scopeOf returns the scope of a statement that reads one listing, so that other tables aren't opened.
-func scopeOf(statement ast.Statement) (found scope) {
-	tables := 0
-	syntax.Walk(statement, func(node any) bool {
-		switch node := node.(type) {
-		case *ast.AliasedTableExpr:
-			if _, isTable := node.Expr.(ast.TableName); isTable {
-				tables++
-			}
-		case *ast.Select:
-			if len(node.From) == 1 && node.Where != nil {
-				if from, ok := node.From[0].(*ast.AliasedTableExpr); ok {
-					if _, isTable := from.Expr.(ast.TableName); isTable {
-						found.narrow(node.Where.Expr)
-					}
-				}
-			}
-		}
-		return true
-	})
-	if tables != 1 {
-		return scope{}
-	}
-	return found
-}
-
-func (s *scope) narrow(condition ast.Expr) {
-	switch condition := condition.(type) {
-	case *ast.ParenExpr:
-		s.narrow(condition.Expr)
-	case *ast.AndExpr:
-		s.narrow(condition.Left)
-		s.narrow(condition.Right)
-	case *ast.ComparisonExpr:
-		column, isColumn := condition.Left.(*ast.ColName)
-		value, isValue := condition.Right.(*ast.SQLVal)
-		if !isColumn || !isValue || value.Type != ast.StrVal || condition.Operator != ast.EqualStr {
-			return
-		}
-		if column.Name.EqualString("table_schema") {
-			s.database = string(value.Val)
-		} else if column.Name.EqualString("table_name") {
-			s.table = string(value.Val)
-		}
-	}
-}
-
-func matches(wanted, name string) bool { return wanted == "" || strings.EqualFold(wanted, name) }
-
 // entry is one object of a listing.
 type entry struct {
 	database string
@@ -139,28 +86,48 @@ func (e entry) record() record {
 	return record{"TABLE_CATALOG": "def", "TABLE_SCHEMA": e.database, "TABLE_NAME": e.Name}
 }
 
-// entries returns the objects in the statement's scope, with descriptions of those that describe picks.
-func (s informationSchema) entries(ctx *sql.Context, describe func(Object) bool) []entry {
-	scope, _ := ctx.Value(scopeKey{}).(scope)
-	if scope.unlisted {
-		description, err := inventoryOf(ctx).Describe(ctx, scope.database, scope.table)
-		return []entry{{database: scope.database, Object: Object{Name: scope.table}, Description: description, err: err}}
+// entries returns the objects in a scope, without their descriptions.
+func (s informationSchema) entries(ctx *sql.Context, scope scope) (entries []entry) {
+	if scope.table != "" {
+		return []entry{{database: scope.database, Object: Object{Name: scope.table}}}
 	}
-	var entries []entry
 	for _, listed := range (provider{}).AllDatabases(ctx) {
-		if !matches(scope.database, listed.Name()) {
-			continue
-		}
-		for _, object := range listed.(database).objects(ctx) {
-			if matches(scope.table, object.Name) {
+		if scope.covers(listed.Name()) {
+			for _, object := range listed.(database).objects(ctx) {
 				entries = append(entries, entry{database: listed.Name(), Object: object})
 			}
 		}
 	}
+	if scope.covers(s.Name()) {
+		entries = append(entries, s.ownEntries(ctx)...)
+	}
+	return entries
+}
+
+// passing drops the entries whose names fail a scope's conditions, or none if those can't be evaluated apart.
+func (s informationSchema) passing(ctx *sql.Context, scope scope, entries []entry) []entry {
+	if scope.condition == nil {
+		return entries
+	}
+	query := selectAll("tables", scope.alias)
+	query.SelectExprs, query.Where = nameItems(), ast.NewWhere(ast.WhereStr, scope.condition)
+	_, rows, err := s.engine.Run(ctx, query)
+	if err != nil {
+		return entries
+	}
+	passed := map[[2]any]bool{}
+	for _, row := range rows {
+		passed[[2]any(row)] = true
+	}
+	return slices.DeleteFunc(entries, func(e entry) bool { return !passed[[2]any{e.database, e.Name}] })
+}
+
+// describe opens the entries for which wanted is true. An error stays with its entry.
+func (s informationSchema) describe(ctx *sql.Context, entries []entry, wanted func(Object) bool) {
 	var group errgroup.Group
 	group.SetLimit(describers)
 	for i := range entries {
-		if entry := &entries[i]; describe(entry.Object) {
+		if entry := &entries[i]; entry.database != s.Name() && wanted(entry.Object) && ctx.Err() == nil {
 			group.Go(func() error {
 				defer sqlerr.Catch(&entry.err)
 				entry.Description, entry.err = inventoryOf(ctx).Describe(ctx, entry.database, entry.Name)
@@ -168,16 +135,12 @@ func (s informationSchema) entries(ctx *sql.Context, describe func(Object) bool)
 			})
 		}
 	}
-	_ = group.Wait() // errors stay with their entries
-	if matches(scope.database, s.Name()) {
-		entries = append(entries, s.ownEntries(ctx)...)
-	}
-	return entries
+	_ = group.Wait()
 }
 
 func (s informationSchema) ownEntries(ctx *sql.Context) (entries []entry) {
 	sqlerr.Check(sql.DBTableIter(ctx, s.Database, func(table sql.Table) (bool, error) {
-		own := entry{database: s.Name(), Object: Object{Name: table.Name()}}
+		own := entry{database: s.Name(), Object: Object{Name: table.Name(), IsSystem: true}}
 		for _, column := range table.Schema(ctx) {
 			described := lake.Column{Name: column.Name, Type: planner.FromSQLType(column.Type), Required: !column.Nullable}
 			own.Columns = append(own.Columns, catalog.Column{Column: described})
@@ -188,14 +151,21 @@ func (s informationSchema) ownEntries(ctx *sql.Context) (entries []entry) {
 	return entries
 }
 
-// tableRecords opens a table, for its comment, only when the query asks for that one table.
 func tableRecords(ctx *sql.Context, s informationSchema) (records []record) {
-	scope, _ := ctx.Value(scopeKey{}).(scope)
-	for _, entry := range s.entries(ctx, func(object Object) bool { return scope.table != "" && !object.IsView }) {
+	scope := scopeOf(ctx, "tables")
+	entries := s.entries(ctx, scope)
+	if scope.needsComments {
+		if entries = s.passing(ctx, scope, entries); len(entries) <= maxCommentedTables {
+			s.describe(ctx, entries, func(object Object) bool { return !object.IsView && !object.IsSystem })
+		} else {
+			ctx.Warn(int(sqlerr.Unknown), "comments are left out of a listing of more than %d tables", maxCommentedTables)
+		}
+	}
+	for _, entry := range entries {
 		record := entry.record()
 		record["CREATE_TIME"], record["TABLE_COMMENT"] = time.Unix(1, 0).UTC(), entry.Comment
 		switch {
-		case entry.database == s.Name():
+		case entry.IsSystem:
 			record["TABLE_TYPE"] = "SYSTEM VIEW"
 		case entry.IsView:
 			record["TABLE_TYPE"], record["TABLE_COMMENT"] = "VIEW", "VIEW"
@@ -209,7 +179,7 @@ func tableRecords(ctx *sql.Context, s informationSchema) (records []record) {
 }
 
 func viewRecords(ctx *sql.Context, s informationSchema) (records []record) {
-	for _, entry := range s.entries(ctx, func(Object) bool { return false }) {
+	for _, entry := range s.entries(ctx, scopeOf(ctx, "views")) {
 		if entry.IsView {
 			record := entry.record()
 			record["VIEW_DEFINITION"], record["CHECK_OPTION"], record["IS_UPDATABLE"] = entry.Query, "NONE", "NO"
@@ -242,7 +212,10 @@ func processRecords(ctx *sql.Context, _ informationSchema) (records []record) {
 }
 
 func columnRecords(ctx *sql.Context, s informationSchema) (records []record) {
-	for _, entry := range s.entries(ctx, func(Object) bool { return true }) {
+	scope := scopeOf(ctx, "columns")
+	entries := s.passing(ctx, scope, s.entries(ctx, scope))
+	s.describe(ctx, entries, func(Object) bool { return true })
+	for _, entry := range entries {
 		if entry.err != nil {
 			warnUnreadable(ctx, entry.database+"."+entry.Name, entry.err)
 		}

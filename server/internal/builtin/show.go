@@ -25,40 +25,40 @@ const (
 )
 
 // asQuery turns each SHOW that needs more than a table's name into a query of our listings.
-func asQuery(ctx *sql.Context, show *ast.Show) (ast.Statement, scope, error) {
+func asQuery(ctx *sql.Context, show *ast.Show) (ast.Statement, scopes, error) {
 	database, filter := cmp.Or(show.Database, show.Table.DbQualifier.String(), ctx.GetCurrentDatabase()), show.Filter
 	if options := show.ShowTablesOpt; options != nil {
 		if options.AsOf != nil {
-			return nil, scope{}, sqlerr.New(sqlerr.NotSupported, "SHOW does not take AS OF")
+			return nil, nil, sqlerr.New(sqlerr.NotSupported, "SHOW does not take AS OF")
 		}
 		database, filter = cmp.Or(options.DbName, database), cmp.Or(options.Filter, filter)
 	}
 	switch kind := strings.ToLower(show.Type); {
 	case kind == "processlist":
 		query, err := ast.Parse(processList)
-		return query, scope{}, err
+		return query, nil, err
 	case IsSystemDatabase(database):
 	case kind == "columns", kind == "fields":
 		table := show.Table.Name.String()
 		// A listing passes over a table that is missing or broken, but this must say so.
 		if _, err := inventoryOf(ctx).Describe(ctx, database, table); err != nil {
-			return nil, scope{}, err
+			return nil, nil, err
 		}
 		columns := briefColumns
 		if show.Full {
 			columns = fullColumns
 		}
 		query, err := filtered(columns+" FROM information_schema.columns", "Field", filter)
-		return query, scope{database: database, table: table, unlisted: true}, err
+		return query, scopes{"columns": {database: database, table: table}}, err
 	case kind == ast.TableStatusStr:
 		stored, err := provider{}.Database(ctx, database)
 		if err != nil {
-			return nil, scope{}, err
+			return nil, nil, err
 		}
 		query, err := filtered(tableStatus+" FROM information_schema.tables", "Name", filter)
-		return query, scope{database: stored.Name()}, err
+		return query, scopes{"tables": {database: stored.Name(), needsComments: true}}, err
 	}
-	return show, scope{}, nil
+	return show, nil, nil
 }
 
 func filtered(query, nameColumn string, filter *ast.ShowFilter) (ast.Statement, error) {

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -154,4 +155,14 @@ func FuzzParse(f *testing.F) {
 			require.NotEqual(t, sqlerr.Unknown, sqlerr.CodeOf(err), "%v", err)
 		}
 	})
+}
+
+func TestWordsThatOnlyVitessReservesAreNames(t *testing.T) {
+	require.True(t, slices.IsSorted(reservedWords))
+	for _, word := range strings.Fields(`account comment count status format value time timestamp date end offset full sum position trim system`) {
+		for _, form := range []string{"SELECT _ FROM t", "SELECT a _ FROM t", "SELECT 1 AS _ FROM _ WHERE _._ > 1 ORDER BY _", "INSERT INTO t (_) VALUES (1)", "UPDATE _ SET _ = _ + 1", "WITH _ (_) AS (SELECT 1) SELECT max(_) FROM t _"} {
+			_, err := Parse(strings.ReplaceAll(form, "_", word), Mode{}, nil)
+			require.NoError(t, err, "%s in %s", word, form)
+		}
+	}
 }

@@ -220,7 +220,8 @@ func (p *parser) peekAt(offset int) token {
 	}
 	end := len(p.source)
 	if len(p.tokens) > 0 {
-		end = p.tokens[len(p.tokens)-1].end
+		last := p.tokens[len(p.tokens)-1]
+		end = max(last.start, last.end)
 	}
 	return token{start: end, end: end}
 }

@@ -243,16 +243,16 @@ func (r *rewriter) withinGroup() bool {
 	return true
 }
 
-// frameOffset turns 0.5 PRECEDING into INTERVAL lakesql_offset(0.5) DAY PRECEDING, since vitess
+// frameOffset turns 0.5 PRECEDING into INTERVAL 0.5 lakesql_offset PRECEDING, since vitess
 // takes only an integer or an interval there.
 func (r *rewriter) frameOffset() bool {
 	if !r.peekAt(-1).isAny("ROWS", "RANGE", "BETWEEN", "AND") || !r.peekAt(1).isAny("PRECEDING", "FOLLOWING") ||
 		r.peek().kind == word || strings.Trim(r.peek().value, "0123456789") == "" {
 		return false
 	}
-	r.emit("INTERVAL " + MarkerPrefix + "offset (")
+	r.emit("INTERVAL")
 	r.copyToken()
-	r.emit(") DAY")
+	r.emit(MarkerPrefix + "offset")
 	return true
 }
 

@@ -93,8 +93,7 @@ func (st *statement) tableOfCall(call *govern.Call) (catalog.Name, error) {
 // checkLocationOfCall asks for FILE unless url lies in one of the table's own folders.
 func (st *statement) checkLocationOfCall(name catalog.Name, url string) error {
 	if table, err := st.table(name); err == nil && !slices.Contains(strings.Split(url, "/"), "..") {
-		definition, _ := table.Definition() // without one, the table has no folders
-		for _, own := range locationsOf(definition.Location, definition.Properties) {
+		for _, own := range append(table.Folders(), locationsOf(table.Location(), table.Properties())...) {
 			if strings.HasPrefix(url+"/", strings.TrimSuffix(own, "/")+"/") {
 				return st.checkLocations(url)
 			}
@@ -146,7 +145,7 @@ func (s *Session) timeZone() (*time.Location, error) {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		return nil, sqlerr.New(1298, "Unknown or incorrect time zone: '%s'", name)
+		return nil, sqlerr.New(unknownTimeZone, "Unknown or incorrect time zone: '%s'", name)
 	}
 	return zone, nil
 }

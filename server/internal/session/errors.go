@@ -41,6 +41,7 @@ const (
 	tooManyFields       sqlerr.Code = 1262
 	notUpdatable        sqlerr.Code = 1288
 	turnedOff           sqlerr.Code = 1290
+	unknownTimeZone     sqlerr.Code = 1298
 	invalidCharacters   sqlerr.Code = 1300
 	noSuchRoutine       sqlerr.Code = 1305
 	noRows              sqlerr.Code = 1329
@@ -85,6 +86,7 @@ var builtinCauses = []struct {
 	{sql.ErrFunctionNotFound.Is, noSuchRoutine},
 	{sql.ErrUnknownSystemVariable.Is, unknownVariable},
 	{sql.ErrInvalidSystemVariableValue.Is, 1231},
+	{sql.ErrInvalidTimeZone.Is, unknownTimeZone},
 	{sql.ErrSystemVariableReadOnly.Is, 1238},
 	{sql.ErrUnsupportedFeature.Is, sqlerr.NotSupported},
 	{sql.ErrUnsupportedSyntax.Is, sqlerr.NotSupported},

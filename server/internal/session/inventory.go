@@ -42,7 +42,7 @@ func (i inventory) FindDatabase(ctx context.Context, name string) (string, error
 
 func (i inventory) Objects(ctx context.Context, database string) ([]builtin.Object, error) {
 	if database == systemDatabase {
-		return []builtin.Object{{Name: queriesTable.Table, IsView: true, Definer: accounts.Root}}, nil
+		return []builtin.Object{{Name: queriesTable.Table, IsSystem: true}}, nil
 	}
 	all, err := i.objectsOf(ctx, database)
 	if i.rights.Has(accounts.Select | accounts.ShowView) {

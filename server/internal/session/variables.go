@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/dolthub/go-mysql-server/sql"
@@ -30,12 +31,12 @@ func (st *statement) set(set *ast.Set) error {
 		if err != nil {
 			return err
 		}
-		value, err := planner.SQLValue(row[0])
+		value, valueType, err := variableValue(row[0])
 		if err != nil {
 			return err
 		}
 		assignment.Expr = ast.InjectedExpr{
-			Expression: computed{expression.NewLiteral(value, planner.SQLType(row[0].Type))},
+			Expression: computed{expression.NewLiteral(value, valueType)},
 			Auth:       ast.AuthInformation{AuthType: ast.AuthType_IGNORE},
 		}
 	}
@@ -53,11 +54,15 @@ func (st *statement) set(set *ast.Set) error {
 }
 
 func (st *statement) checkSettable(assignment *ast.SetVarExpr) error {
-	switch assignment.Scope {
+	switch name := assignment.Name.Name.Lowered(); assignment.Scope {
+	case ast.SetScope_None, ast.SetScope_Session:
+		if _, _, known := sql.SystemVariables.GetGlobal(name); !known && !slices.Contains([]string{"names", "charset", ast.TransactionStr}, name) {
+			return sqlerr.New(unknownVariable, "Unknown system variable '%s'", name)
+		}
 	case ast.SetScope_Persist, ast.SetScope_PersistOnly:
 		return unsupported("SET PERSIST is not supported: lasting settings belong in the config file")
 	case ast.SetScope_Global:
-		if assignment.Name.Name.EqualString("max_connections") {
+		if name == "max_connections" {
 			return sqlerr.New(1238, "Variable 'max_connections' is read only: --max-connections sets it")
 		}
 		return st.needOnServer(accounts.Super)
@@ -72,6 +77,15 @@ func needsPlanner(value ast.Expr) (needs bool) {
 		return !needs
 	})
 	return needs
+}
+
+// variableValue returns what a variable holds of a value. As in MySQL, times and JSON become text.
+func variableValue(value types.Value) (any, sql.Type, error) {
+	if !value.Null && (value.Type.IsTemporal() || value.Type.Kind == types.JSON) {
+		value = types.StringValue(value.String())
+	}
+	held, err := planner.SQLValue(value)
+	return held, planner.SQLType(value.Type), err
 }
 
 // computed puts a finished value into a syntax tree.
@@ -96,11 +110,11 @@ func (st *statement) selectInto(result *Result, variables []string) (*Result, er
 		return &Result{}, nil
 	}
 	for i, name := range variables {
-		value, err := planner.SQLValue(row[i])
+		value, valueType, err := variableValue(row[i])
 		if err != nil {
 			return nil, err
 		}
-		if err := st.state.SetUserVariable(st.ctx, name, value, planner.SQLType(row[i].Type)); err != nil {
+		if err := st.state.SetUserVariable(st.ctx, name, value, valueType); err != nil {
 			return nil, err
 		}
 	}

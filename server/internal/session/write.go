@@ -112,11 +112,7 @@ func (st *statement) findTarget(change change) (*catalog.Table, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	definition, err := table.Definition()
-	if err != nil {
-		return nil, "", err
-	}
-	return table, branch, st.checkLocations(locationsOf(definition.Location, definition.Properties)...)
+	return table, branch, st.checkLocations(table.Folders()...)
 }
 
 func (st *statement) write(change change) (result *Result, err error) {
