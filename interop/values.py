@@ -99,6 +99,14 @@ def from_json(value: Any, type_: pa.DataType) -> object:
     return from_text(json.dumps(value) if isinstance(value, bool) else value, type_)
 
 
+def timestamp_microseconds(text: str) -> int:
+    """Python's years end at 9999, but the calendar repeats every 400."""
+    year, rest = text.split("-", 1)
+    cycles, year_of_cycle = divmod(int(year) - 2000, 400)
+    since_epoch = datetime.fromisoformat(f"{2000 + year_of_cycle}-{rest}") - EPOCH + timedelta(days=cycles * 146_097)
+    return since_epoch // timedelta(microseconds=1)
+
+
 def from_text(text: str, type_: pa.DataType) -> object:
     if pa.types.is_dictionary(type_):
         return from_text(text, type_.value_type)
@@ -113,7 +121,7 @@ def from_text(text: str, type_: pa.DataType) -> object:
     if pa.types.is_date(type_):
         return date.fromisoformat(text)
     if pa.types.is_timestamp(type_):
-        return (datetime.fromisoformat(text) - EPOCH) // timedelta(microseconds=1)
+        return timestamp_microseconds(text)
     if pa.types.is_time(type_):
         return (datetime.combine(EPOCH, time.fromisoformat(text)) - EPOCH) // timedelta(microseconds=1)
     return uuid.UUID(text) if type_ == pa.uuid() else text
