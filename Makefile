@@ -43,12 +43,12 @@ interop: build s3model
 
 # ARGS go to the benchmark: make bench ARGS='-suites local -queries 1,6', or ARGS=-h
 bench: build s3model
-	.ci/install-tools duckdb
+	.ci/install-tools duckdb peers
 	cd bench && CGO_ENABLED=1 go build -o ../bin/bench .
 	bin/bench $(ARGS)
 
 s3model:
-	go build $(TAGS) -o bin/s3model ./interop/s3model
+	go build $(TAGS) -o bin/ ./interop/s3model ./interop/s3cpu
 
 clean:
 	rm -rf bin

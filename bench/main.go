@@ -34,9 +34,17 @@ type options struct {
 var suites = map[string]func(*suite) error{
 	"local":    (*suite).local,
 	"s3":       (*suite).s3,
+	"remote":   (*suite).remote,
+	"cache":    (*suite).cache,
+	"faults":   (*suite).faults,
+	"files":    (*suite).files,
+	"cpu":      (*suite).cpu,
+	"ablation": (*suite).ablation,
 	"iceberg":  (*suite).iceberg,
 	"ctas":     (*suite).ctas,
 	"planning": (*suite).planning,
+	"tpcds":    (*suite).tpcds,
+	"weblog":   (*suite).weblog,
 }
 
 func main() {
@@ -52,10 +60,10 @@ func main() {
 
 func parseFlags() (options, error) {
 	var o options
-	suiteList := flag.String("suites", "local,s3,iceberg,ctas,planning", "suites to run")
-	queryList := flag.String("queries", "", "TPC-H queries to run, such as 1,6,21 (default all)")
+	suiteList := flag.String("suites", "local,s3,remote,cache,faults,files,cpu,iceberg,ctas,planning,tpcds,weblog", "suites to run; there is also ablation")
+	queryList := flag.String("queries", "", "queries to run, such as 1,6,21 (default all)")
 	serveFlags := flag.String("serve", "", `more flags for lakesql serve, such as "--io portable"`)
-	flag.Float64Var(&o.scale, "scale", 1, "TPC-H scale factor")
+	flag.Float64Var(&o.scale, "scale", 1, "scale factor; the web log has 10 million rows at 1")
 	flag.IntVar(&o.repetitions, "repetitions", 3, "timed runs of each query, after one to warm up")
 	flag.BoolVar(&o.alone, "alone", false, "run lakesql only")
 	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write lakesql's CPU profile of one suite to this file")
@@ -87,19 +95,27 @@ func parseFlags() (options, error) {
 
 func parseQueries(list string) (queries []int, err error) {
 	if list == "" {
-		for n := 1; n <= tpch.QueryCount; n++ {
-			queries = append(queries, n)
-		}
-		return queries, nil
+		return nil, nil
 	}
 	for word := range strings.SplitSeq(list, ",") {
 		n, err := strconv.Atoi(word)
-		if err != nil || n < 1 || n > tpch.QueryCount {
-			return nil, fmt.Errorf("TPC-H has no query %q", word)
+		if err != nil || n < 1 {
+			return nil, fmt.Errorf("there is no query %q", word)
 		}
 		queries = append(queries, n)
 	}
 	return queries, nil
+}
+
+// queriesUpTo returns the numbers of the queries to run, of a suite that has so many.
+func (o options) queriesUpTo(count int) (queries []int) {
+	if o.queries != nil {
+		return o.queries
+	}
+	for n := 1; n <= count; n++ {
+		queries = append(queries, n)
+	}
+	return queries
 }
 
 func run(o options) error {
@@ -109,7 +125,7 @@ func run(o options) error {
 	}
 	fmt.Printf("TPC-H scale factor %g, zstd Parquet; %s/%s, %d CPUs.\n", o.scale, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	fmt.Printf("Each time is the median of %d after a warm-up, in ms. Every answer is checked.\n", o.repetitions)
-	fmt.Println("Data caches are off on both sides. Both cache Parquet footers; local files are in the OS's page cache.")
+	fmt.Println("Data caches are off on both sides, unless a title says otherwise. Both cache Parquet footers; local files are in the OS's page cache.")
 	var failures []error
 	for _, name := range o.suites {
 		if err := runSuite(suites[name], o, dataset); err != nil {

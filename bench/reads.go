@@ -1,10 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -21,21 +21,11 @@ func (s *suite) local() error {
 	if err := s.addDuckDB(views); err != nil {
 		return err
 	}
-	return s.compareTPCH("TPC-H on local files", ratioAtMost(2))
-}
-
-func (s *suite) s3() (err error) {
-	if s.store, err = engine.StartS3(s.s3model, filepath.Dir(string(s.dataset))); err != nil {
+	tasks, err := s.tpchTasks()
+	if err != nil {
 		return err
 	}
-	views := tpch.Views("s3://" + filepath.Base(string(s.dataset)))
-	if err := s.addLakesql("lakesql", s.scratch, views); err != nil {
-		return err
-	}
-	if err := s.addDuckDB(slices.Concat(s.store.DuckDBSettings(), []string{"SET threads = 64"}, views)); err != nil {
-		return err
-	}
-	return s.compareTPCH("TPC-H on the modelled S3 (30 ms + 20 ms/MiB a request); DuckDB has 64 threads", ratioAtMost(1))
+	return errors.Join(s.compare("TPC-H on local files", tasks, ratioAtMost(1)), s.compareOthers("TPC-H", string(s.dataset), tpch.Tables, tasks))
 }
 
 func (s *suite) iceberg() error {
@@ -59,15 +49,22 @@ func (s *suite) iceberg() error {
 }
 
 func (s *suite) compareTPCH(title string, goal target) error {
-	var tasks []task
-	for _, n := range s.queries {
+	tasks, err := s.tpchTasks()
+	if err != nil {
+		return err
+	}
+	return s.compare(title, tasks, goal)
+}
+
+func (s *suite) tpchTasks() (tasks []task, err error) {
+	for _, n := range s.queriesUpTo(tpch.QueryCount) {
 		query, want, err := s.dataset.Query(n)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		tasks = append(tasks, queryTask("Q"+strconv.Itoa(n), query, want))
 	}
-	return s.compare(title, tasks, goal)
+	return tasks, nil
 }
 
 func queryTask(name, query string, want answer.Rows) task {

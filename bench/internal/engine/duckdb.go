@@ -29,7 +29,7 @@ func OpenDuckDB2() (Engine, error) {
 //go:embed duckdb_peer.py
 var peerScript string
 
-type pythonDuckDB struct{ *child }
+type pythonEngine struct{ *child }
 
 // StartDuckDB1 starts DuckDB 1.5.1, which has httpfs, from its conda environment.
 func StartDuckDB1(environment string, env []string) (Engine, error) {
@@ -39,10 +39,10 @@ func StartDuckDB1(environment string, env []string) (Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pythonDuckDB{process}, nil
+	return pythonEngine{process}, nil
 }
 
-func (p pythonDuckDB) Run(statement string) (answer.Rows, time.Duration, error) {
+func (p pythonEngine) Run(statement string) (answer.Rows, time.Duration, error) {
 	var reply struct {
 		Rows        answer.Rows
 		Nanoseconds time.Duration

@@ -1,0 +1,181 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"lakesql/bench/internal/answer"
+	"lakesql/bench/internal/dataset"
+	"lakesql/bench/internal/engine"
+	"lakesql/bench/internal/tpcds"
+	"lakesql/bench/internal/weblog"
+)
+
+var (
+	writerList = flag.String("writers", "DuckDB,pyarrow,lakesql", "whose files the tpcds and weblog suites read")
+	withOthers = flag.Bool("others", true, "report DataFusion and chdb too, on DuckDB's files")
+)
+
+// writers return a folder with the data set's tables as each of them writes Parquet.
+var writers = map[string]func(*suite, dataset.Dataset) (string, error){
+	"DuckDB":  func(_ *suite, d dataset.Dataset) (string, error) { return d.Dir, nil },
+	"pyarrow": (*suite).writeWithPyarrow,
+	"lakesql": (*suite).writeWithLakesql,
+}
+
+func (s *suite) tpcds() error { return s.workload("TPC-DS", tpcds.Recipe(s.scale)) }
+
+func (s *suite) weblog() error { return s.workload("The web log", weblog.Recipe(s.scale)) }
+
+// workload runs a data set's queries on each writer's files.
+func (s *suite) workload(title string, recipe dataset.Recipe) error {
+	d, err := dataset.Ensure(filepath.Join(s.tools, "data"), recipe)
+	if err != nil {
+		return err
+	}
+	tasks, err := s.workloadTasks(d)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for writer := range strings.SplitSeq(*writerList, ",") {
+		if writers[writer] == nil {
+			return fmt.Errorf("there is no writer %q", writer)
+		}
+		failures = append(failures, runSuite(func(s *suite) error {
+			s.serveFlags = slices.Concat(s.serveFlags, []string{"--allow-path", filepath.Dir(d.Dir), "--allow-path", s.scratch})
+			dir, err := writers[writer](s, d)
+			if err != nil {
+				return err
+			}
+			views := dataset.Views(dir, d.Tables)
+			if err := s.addLakesql("lakesql", filepath.Join(s.scratch, "views"), views); err != nil {
+				return err
+			}
+			if err := s.addDuckDB(append(views, dataset.NullOrder)); err != nil {
+				return err
+			}
+			err = s.compare(title+" on local files written by "+writer, tasks, ratioAtMost(1.3))
+			if dir == d.Dir {
+				err = errors.Join(err, s.compareOthers(title, dir, d.Tables, tasks))
+			}
+			return err
+		}, s.options, s.dataset))
+	}
+	return errors.Join(failures...)
+}
+
+func (s *suite) workloadTasks(d dataset.Dataset) (tasks []task, err error) {
+	for _, n := range s.queriesUpTo(d.Queries) {
+		query, want, err := d.Query(n)
+		if err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, task{"Q" + strconv.Itoa(n), func(c contender) (time.Duration, error) {
+			if c.name == "lakesql" {
+				return queryTask("", query.MySQL, want).run(c)
+			}
+			return queryTask("", query.Standard, want).run(c)
+		}})
+	}
+	return tasks, nil
+}
+
+func (s *suite) writeWithPyarrow(d dataset.Dataset) (string, error) {
+	dir := d.Dir + "-pyarrow"
+	return dir, dataset.Once(dir, func(staging string) error {
+		for _, table := range d.Tables {
+			if err := os.Mkdir(filepath.Join(staging, table), 0o755); err != nil {
+				return err
+			}
+			err := engine.RewriteWithPyarrow(filepath.Join(s.tools, "peers"), dataset.TableFile(d.Dir, table), dataset.TableFile(staging, table))
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// writeWithLakesql makes Iceberg tables, and takes their data files. It keeps none, as the writer may change.
+func (s *suite) writeWithLakesql(d dataset.Dataset) (dir string, err error) {
+	e, err := s.startLakesql(filepath.Join(s.scratch, "tables"))
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, e.Close()) }()
+	dir = filepath.Join(s.scratch, "files")
+	for _, table := range d.Tables {
+		if err := runAll(e, "CREATE TABLE "+table+" AS SELECT * FROM "+dataset.Source(d.Dir, table)); err != nil {
+			return "", err
+		}
+		var files answer.Rows
+		if files, _, err = e.Run("SELECT file_path FROM `" + table + "$files`"); err == nil {
+			err = os.MkdirAll(filepath.Join(dir, table), 0o755)
+		}
+		for i, file := range files {
+			link := filepath.Join(dir, table, fmt.Sprintf("part-%d.parquet", i))
+			err = errors.Join(err, os.Link(filepath.Clean(strings.TrimPrefix(file[0], "file:")), link))
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
+}
+
+// compareOthers sets the suite's lakesql beside each engine that is only reported. A query that one
+// of them fails, or answers differently, is left out of that pair's mean.
+func (s *suite) compareOthers(title, dir string, tables []string, tasks []task) error {
+	if s.alone || !*withOthers {
+		return nil
+	}
+	var folders []string
+	for _, table := range tables {
+		folders = append(folders, filepath.Join(dir, table))
+	}
+	for _, name := range engine.Others {
+		other, err := engine.StartOther(filepath.Join(s.tools, "peers"), name, folders)
+		if err != nil {
+			return err
+		}
+		pair := &suite{options: s.options, contenders: []contender{s.contenders[0], {name, other}}}
+		pair.printHeader(title + " beside " + name)
+		pair.printAnswered(tasks)
+		if err := other.Close(); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (s *suite) printAnswered(tasks []task) {
+	meansMs, answered := make([]float64, len(s.contenders)), 0
+	for _, t := range tasks {
+		timesMs, _, err := s.measure(t)
+		if err != nil {
+			fmt.Printf("%-8s left out: %.100s\n", t.name, strings.Join(strings.Fields(err.Error()), " "))
+			continue
+		}
+		s.printRow(t.name, timesMs, nil)
+		for i, ms := range timesMs {
+			meansMs[i] += math.Log(ms)
+		}
+		answered++
+	}
+	if answered > 0 {
+		for i := range meansMs {
+			meansMs[i] = math.Exp(meansMs[i] / float64(answered))
+		}
+		s.printRow("geomean", meansMs, nil)
+	}
+	fmt.Printf("Both answered %d of %d queries.\n", answered, len(tasks))
+}
