@@ -40,10 +40,9 @@ func (a answer) equals(other answer) bool {
 	return a.err == nil && other.err == nil && slices.Equal(a.lines, other.lines)
 }
 
-// overflowed reports an error that depends on which rows reach an expression, as plans may differ in.
-func (a answer) overflowed() bool {
+func (a answer) failedWith(code sqlerr.Code) bool {
 	refusal, ok := errors.AsType[*mysql.MySQLError](a.err)
-	return ok && sqlerr.Code(refusal.Number) == sqlerr.OutOfRange
+	return ok && sqlerr.Code(refusal.Number) == code
 }
 
 type randomQuery struct {
@@ -68,7 +67,8 @@ func (y *tally) compare(q randomQuery, ours, theirs answer, reference string) {
 	switch {
 	case ours.equals(theirs):
 		y.outcomes["equal"]++
-	case ours.overflowed() || theirs.overflowed():
+	case ours.failedWith(sqlerr.OutOfRange) || theirs.failedWith(sqlerr.OutOfRange):
+		// Which rows reach an expression depends on the plan.
 		y.outcomes["out of range"]++
 	default:
 		y.differences = append(y.differences, fmt.Sprintf("-seed %d: %s\nlakesql: %s\n%s: %s", q.seed, q.sql, ours.without(theirs), reference, theirs.without(ours)))
@@ -156,6 +156,10 @@ func TestRandomQueriesAgreeWithMySQL(t *testing.T) {
 		set := func(statement string) { require.NoError(t, randomQuery{t: t, sql: statement}.on(reference).err) }
 		for _, q := range queries {
 			ours, theirs := q.on(lakesql), q.on(reference)
+			if ours.err == nil && theirs.failedWith(sqlerr.NotSupported) {
+				y.outcomes["not supported by MySQL"]++
+				continue
+			}
 			if !ours.equals(theirs) {
 				set(plainPlans)
 				plain := q.on(reference)

@@ -47,7 +47,7 @@ func extreme(order int) func(typing.Call) *plan.Expr {
 			values := c.Unify(args)
 			t := values[0].Type
 			switch collation := c.CollationOf(values...); {
-			case t.IsText() && slices.ContainsFunc(args, func(e *plan.Expr) bool { return e.Type.HasDate() }):
+			case t.IsText() && someAre(args, types.Type.HasDate) && !someAre(args, types.Type.IsNumeric):
 				moments := c.Unify(plan.Map(args, func(e *plan.Expr) *plan.Expr { return asMoment(c.Builder, e) }))
 				return c.Text(c.Apply(c.Name, moments[0].Type, body, moments...))
 			case t.IsText() && !collation.IsBytewise():
@@ -56,6 +56,10 @@ func extreme(order int) func(typing.Call) *plan.Expr {
 			return c.Apply(c.Name, t, body, values...)
 		})
 	}
+}
+
+func someAre(args []*plan.Expr, test func(types.Type) bool) bool {
+	return slices.ContainsFunc(args, func(e *plan.Expr) bool { return test(e.Type) })
 }
 
 // asMoment returns e as a DATE if it is known to have no time, and otherwise as a DATETIME.
@@ -76,8 +80,10 @@ func firstTrue(c typing.Call, op plan.Op, base, otherwise int64) *plan.Expr {
 }
 
 func field(c typing.Call) *plan.Expr {
-	if slices.ContainsFunc(c.Args, func(e *plan.Expr) bool { return e.Type.IsNumeric() }) {
+	if someAre(c.Args, types.Type.IsNumeric) {
 		c.Args = plan.Map(c.Args, c.Numeric)
+	} else {
+		c.Args = plan.Map(c.Args, c.Text)
 	}
 	return firstTrue(c, plan.OpEqual, 1, 0)
 }

@@ -72,7 +72,8 @@ func (r *rewriter) operatorWords() bool {
 		r.emit("NULL")
 	case r.accept("MEMBER OF"):
 		r.emit("= " + MarkerPrefix + "member_of")
-	case t.isAny(compoundUnits...) && !previous.is("("), r.sees("INTERVAL (") > 0 && r.afterFirstItem().is(","):
+	case t.isAny(compoundUnits...) && !previous.is("(") && !r.peekAt(1).isAny("PRECEDING", "FOLLOWING"),
+		r.sees("INTERVAL (") > 0 && r.afterFirstItem().is(","):
 		r.emitToken(quotedName, r.next().value)
 	case r.sees("ROW (") > 0 && r.isRowOperand():
 		r.position++

@@ -55,21 +55,23 @@ func (g *Generator) orderAndLimit(columns int) string {
 // query returns a query whose columns are c0, c1 and so on, of these kinds.
 func (g *Generator) query(kinds []kind, s scope) string {
 	if !g.oneIn(8) {
-		return g.block(kinds, s)
+		return g.block(kinds, s, true)
 	}
 	operator := pick(g, "UNION", "UNION ALL", "UNION ALL", "INTERSECT", "EXCEPT", "INTERSECT ALL", "EXCEPT ALL")
-	return g.block(kinds, s) + " " + operator + " " + g.block(kinds, s)
+	// MySQL mishandles the row that an aggregate makes of no rows, in INTERSECT and EXCEPT.
+	mayGroup := strings.HasPrefix(operator, "UNION")
+	return g.block(kinds, s, mayGroup) + " " + operator + " " + g.block(kinds, s, mayGroup)
 }
 
-func (g *Generator) block(kinds []kind, s scope) string {
+func (g *Generator) block(kinds []kind, s scope, mayGroup bool) string {
 	from, s := g.from(s)
 	from += g.where(s)
-	switch g.random.IntN(8) {
-	case 0, 1:
+	switch choice := g.random.IntN(8); {
+	case choice < 2 && mayGroup:
 		var grouping string
 		grouping, s = g.groupBy(kinds, s)
 		from += grouping
-	case 2:
+	case choice == 2:
 		s = scope{operands: several(len(kinds), func(i int) operand { return operand{g.window(kinds[i], s.operands), kinds[i]} })}
 	}
 	items := list(len(kinds), func(i int) string { return fmt.Sprint(g.expression(kinds[i], s, g.random.IntN(3)), " AS c", i) })

@@ -138,8 +138,6 @@ func timeAdder(sign int64) func(typing.Call) *plan.Expr {
 		return onMoments(c, result, func(r *kernel.Row, start, added moment) {
 			sum, spelling := start.micros+sign*added.micros, types.DatetimeType
 			switch {
-			case added.hasDate:
-				r.SetNull()
 			case start.hasDate && !isInCalendar(sum):
 				rejectOverflow(r)
 			case result.Kind == types.Datetime:

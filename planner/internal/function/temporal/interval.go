@@ -63,7 +63,7 @@ func AddInterval(b *typing.Builder, e, amount *plan.Expr, unitName string, subtr
 	}
 	start := e
 	switch {
-	case e.Type.Kind == types.Date && !u.hasClock(), e.Type.Kind == types.Time && !u.hasDate():
+	case e.Type.Kind == types.Date && !u.hasClock(), e.Type.Kind == types.Time && !u.inMonths && u.fields[0] < day:
 	case e.Type.IsTemporal():
 		start = b.Datetime(e)
 	default:

@@ -69,8 +69,8 @@ var Functions = typing.Definitions{
 
 	"datediff":    typing.Define(bigint, func(r *kernel.Row) { r.SetInt(r.Int(0) - r.Int(1)) }, date, date),
 	"timediff":    typing.Custom(bindTimeDifference, typing.Any, typing.Any),
-	"addtime":     typing.Custom(timeAdder(1), typing.Any, typing.Any),
-	"subtime":     typing.Custom(timeAdder(-1), typing.Any, typing.Any),
+	"addtime":     typing.Custom(timeAdder(1), typing.Any, clock),
+	"subtime":     typing.Custom(timeAdder(-1), typing.Any, clock),
 	"period_add":  typing.Define(bigint, periodAdd, integer, integer),
 	"period_diff": typing.Define(bigint, func(r *kernel.Row) { r.SetInt(periodMonths(r.Int(0)) - periodMonths(r.Int(1))) }, integer, integer),
 

@@ -172,8 +172,11 @@ func (b *Builder) temporalLike(e *plan.Expr, other types.Type) *plan.Expr {
 		} else if !ok {
 			return e
 		}
+		return b.Convert(e, types.DatetimeType)
 	}
-	return b.Convert(e, types.DatetimeType)
+	// Text that names no date counts as MySQL's zero date, which is before all others.
+	zero := Constant(types.DatetimeType, (types.MinDay-1)*types.MicrosPerDay)
+	return b.If(b.IsNull(e), plan.Null(types.DatetimeType), b.Coalesce(b.Convert(e, types.DatetimeType), zero))
 }
 
 // compareToMoment compares a date or a datetime with microseconds since 1970.

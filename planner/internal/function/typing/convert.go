@@ -18,16 +18,18 @@ func (b *Builder) Convert(e *plan.Expr, t types.Type) *plan.Expr {
 	} else if t.IsNumeric() && e.Type != t {
 		e = b.Unrounded(e)
 	}
-	return b.Folded(plan.Cast(b.localized(e, t), t))
+	return b.Folded(plan.Cast(b.prepared(e, t), t))
 }
 
-// localized does the part of a conversion to t that depends on the session.
-func (b *Builder) localized(e *plan.Expr, t types.Type) *plan.Expr {
+// prepared does the part of a conversion to t that a cast alone can't, such as what depends on the session.
+func (b *Builder) prepared(e *plan.Expr, t types.Type) *plan.Expr {
 	switch {
 	case t.HasDate() && e.Type.Kind == types.Time:
 		today := types.FloorDiv(b.Zone().FromUTC(b.Now()), types.MicrosPerDay) * types.MicrosPerDay
 		result := types.Type{Kind: types.Datetime, Scale: e.Type.Scale}
 		return b.Apply("today_at", result, kernel.Ints(func(clock int64) int64 { return today + clock }), e)
+	case t.IsInteger() && e.Type.IsTemporal() && e.Type.Scale > 0:
+		return b.Convert(e, types.Type{Kind: e.Type.Kind}) // so that 59.9 seconds carry
 	case t.HasDate() && e.Type.Kind == types.String && !b.Zone().IsUTC():
 		return b.withoutOffset(e)
 	}
@@ -40,7 +42,7 @@ func (b *Builder) Assign(e *plan.Expr, column lake.Column) *plan.Expr {
 	if t.IsNumeric() && e.Type != t {
 		e = b.Unrounded(e)
 	}
-	if e = b.localized(e, t); e.IsNull() {
+	if e = b.prepared(e, t); e.IsNull() {
 		e = plan.Null(t)
 	} else if e.Type != t {
 		e = plan.New(plan.OpAssign, t, e)
