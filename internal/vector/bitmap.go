@@ -1,10 +1,15 @@
 package vector
 
+import "slices"
+
 // Bitmap holds a bit for each row, lowest first. Bits past the last row are arbitrary.
 type Bitmap []uint64
 
 // Get reports whether bit i is set.
 func (b Bitmap) Get(i int) bool { return b[i>>6]>>(i&63)&1 != 0 }
+
+// Allows is Get for a validity bitmap, where none means that every bit is set.
+func (b Bitmap) Allows(i int) bool { return len(b) == 0 || b.Get(i) }
 
 // Bit returns bit i as 0 or 1, for loops without branches.
 func (b Bitmap) Bit(i int) uint64 { return b[i>>6] >> (i & 63) & 1 }
@@ -28,6 +33,22 @@ func (b Bitmap) extended(from, to int) Bitmap {
 		b = append(b, ^uint64(0))
 	}
 	return b
+}
+
+// gather returns the bits of b at rows, in out's storage, or nothing if all are set.
+func (b Bitmap) gather(out Bitmap, rows []int32) Bitmap {
+	out, all := out[:0], ^uint64(0)
+	for chunk := range slices.Chunk(rows, 64) {
+		word := ^uint64(0)
+		for i, row := range chunk {
+			word ^= (^b[row>>6] >> (row & 63) & 1) << (i & 63)
+		}
+		out, all = append(out, word), all&word
+	}
+	if all == ^uint64(0) {
+		return out[:0]
+	}
+	return out
 }
 
 // MergeNulls makes each row of v NULL that is NULL in other. It changes

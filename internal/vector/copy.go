@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"lakesql/internal/memory"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 )
 
@@ -22,13 +23,6 @@ func AllRows(n int) []int32 {
 	return rows[:n:n]
 }
 
-func gather[T any](out, values []T, rows []int32) {
-	out = out[:len(rows)]
-	for i, row := range rows {
-		out[i] = values[row]
-	}
-}
-
 func fill[T any](out []T, value T) {
 	for i := range out {
 		out[i] = value
@@ -45,26 +39,23 @@ func (v *Vector) Gather(src *Vector, rows []int32) {
 		return
 	case Dictionary:
 		v.ResetDictionary(src.Dict, len(rows))
-		gather(v.Codes, src.Codes, rows)
+		simd.Gather(v.Codes, src.Codes, rows)
 	default:
 		v.ResetAs(src.Type, src.Physical, len(rows))
 		switch src.Physical {
 		case types.I64:
-			gather(v.I64, src.I64, rows)
+			simd.Gather(v.I64, src.I64, rows)
 		case types.I128:
-			gather(v.I128, src.I128, rows)
+			simd.Gather(v.I128, src.I128, rows)
 		case types.F64:
-			gather(v.F64, src.F64, rows)
+			simd.Gather(v.F64, src.F64, rows)
 		case types.Bytes:
-			gather(v.Views, src.Views, rows)
+			simd.Gather(v.Views, src.Views, rows)
 			v.Buffers = append(v.Buffers, src.Buffers...)
 		}
 	}
 	if src.HasNulls() {
-		v.AllowNulls()
-		for i, row := range rows {
-			v.Valid[i>>6] &^= (src.Valid.Bit(int(row)) ^ 1) << (i & 63)
-		}
+		v.Valid = src.Valid.gather(v.Valid, rows)
 	}
 }
 
@@ -95,10 +86,7 @@ func (v *Vector) Flat(scratch *Vector) *Vector {
 		scratch.repeat(v, v.Len)
 	case Dictionary:
 		scratch.Reset(v.Type, v.Len)
-		entries := v.Dict.Views
-		for i, code := range v.Codes[:v.Len] {
-			scratch.Views[i] = entries[code]
-		}
+		simd.Gather(scratch.Views, v.Dict.Views, v.Codes[:v.Len])
 		scratch.Buffers = append(scratch.Buffers, v.Dict.Buffers...)
 		scratch.MergeNulls(v)
 	}
@@ -162,11 +150,11 @@ func (v *Vector) appendRows(src *Vector, base int, rows []int32) {
 	case v.Physical == types.I64 && src.Encoding == Constant:
 		fill(v.I64[at:], src.I64[0])
 	case v.Physical == types.I64:
-		gather(v.I64[at:], src.I64[base:], rows)
+		simd.Gather(v.I64[at:], src.I64[base:], rows)
 	case src.Encoding == Constant:
 		fill(v.F64[at:], src.F64[0])
 	default:
-		gather(v.F64[at:], src.F64[base:], rows)
+		simd.Gather(v.F64[at:], src.F64[base:], rows)
 	}
 	if src.HasNulls() {
 		for i, row := range rows {
@@ -181,7 +169,7 @@ func (v *Vector) copyStrings(out []View, src *Vector, base int, rows []int32) {
 	buffers := src.Buffers
 	switch src.Encoding {
 	case Flat:
-		gather(out, src.Views[base:], rows)
+		simd.Gather(out, src.Views[base:], rows)
 	case Constant:
 		fill(out, v.store(src.Bytes(0)))
 		return

@@ -15,10 +15,10 @@ import (
 
 	"lakesql/exec/internal/scan"
 	"lakesql/internal/eval"
-	"lakesql/internal/lake"
 	"lakesql/internal/memory"
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
 
@@ -43,8 +43,8 @@ type Stream struct {
 // Origin is a column of a scan that hasn't run yet.
 type Origin struct {
 	Scan   *scan.Scan
-	Table  lake.Table
-	Column int
+	Column int // of the table, or a hidden one
+	Type   types.Type
 }
 
 // Query is the state that the operators of one query share.

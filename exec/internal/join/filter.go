@@ -85,11 +85,10 @@ func newBloomFilter(v *vector.Vector, account *memory.Account) *bloomFilter {
 	wordBits := bits.Len(uint(v.Len / 4))
 	f := &bloomFilter{memory.AllocZeroed[uint64](account, 1<<wordBits), uint(64 - wordBits)}
 	var picker vector.Picker
-	var hashes []uint64
+	var hasher keys.Hasher
 	for from := 0; from < v.Len; from += vector.BatchRows {
 		part := picker.Range([]*vector.Vector{v}, from, min(from+vector.BatchRows, v.Len))
-		hashes = keys.Hash(hashes, part.Columns, part.Len)
-		for _, hash := range hashes {
+		for _, hash := range hasher.Hash(part.Columns, part.Len) {
 			f.words[hash>>f.shift] |= bloomBits(hash)
 		}
 	}
@@ -101,23 +100,22 @@ type keyFilter struct {
 	members   *memberSet
 	bloom     *bloomFilter
 	flattener vector.Flattener
-	hashes    []uint64
+	hasher    keys.Hasher
 	rows      []int32
 }
 
 func (f *keyFilter) Select(b *vector.Batch) []int32 {
-	columns := f.flattener.Flatten(b.Columns)
 	if f.members != nil {
-		f.rows = f.members.choose(f.rows, columns[0])
+		f.rows = f.members.choose(f.rows, f.flattener.Flatten(b.Columns)[0])
 		return f.rows
 	}
-	f.hashes, f.rows = keys.Hash(f.hashes, columns, b.Len), vector.Sized(f.rows, b.Len)
+	f.rows = vector.Sized(f.rows, b.Len)
 	count := 0
-	for row, hash := range f.hashes {
+	for row, hash := range f.hasher.Hash(b.Columns, b.Len) {
 		f.rows[count] = int32(row)
 		count += vector.Bit(bloomBits(hash)&^f.bloom.words[hash>>f.bloom.shift] == 0)
 	}
-	return columns[0].KeepValid(f.rows[:count])
+	return b.Columns[0].KeepValid(f.rows[:count])
 }
 
 // filterProbeScans tells the scans behind the probe side which keys can match.
@@ -130,10 +128,7 @@ func (j *join) filterProbeScans(t *table) {
 		}
 		var prototype keyFilter
 		for _, origin := range origins {
-			if origin.Column < 0 {
-				continue
-			}
-			columnType := origin.Table.Columns()[origin.Column].Type
+			columnType := origin.Type
 			if prototype.members == nil && prototype.bloom == nil {
 				prototype = t.newKeyFilter(key, columnType)
 			}
@@ -166,6 +161,9 @@ func (t *table) newKeyFilter(key *vector.Vector, columnType types.Type) (f keyFi
 
 // keyPredicate returns what statistics can check of the keys, or nil.
 func keyPredicate(key *vector.Vector, column int, columnType types.Type) lake.Predicate {
+	if column < 0 {
+		return nil
+	}
 	if key.Len <= maxListedKeys {
 		in := lake.In{Column: column}
 		for row := range key.Len {

@@ -50,7 +50,7 @@ type prober struct {
 
 	flattener vector.Flattener
 	picked    []*vector.Vector
-	hashes    []uint64
+	hasher    keys.Hasher
 	differs   []bool
 	positions []int32
 }
@@ -94,10 +94,10 @@ func (p *prober) findFirstCandidates() {
 			firsts[i] = t.heads[t.rank(values[row])] - 1
 		}
 	case t.slots != nil:
-		p.hashes = keys.Hash(p.hashes, p.keyColumns, n)
+		hashes := p.hasher.Hash(p.picked, n)
 		count := 0
 		for _, row := range p.keepMatchable(append(rows[:0], vector.AllRows(n)...), p.keyColumns) {
-			hash := p.hashes[row]
+			hash := hashes[row]
 			slot := t.slots[hash>>t.shift]
 			rows[count], firsts[count] = row, int32(slot)-1
 			count += vector.Bit(tagOf(hash)&^slot == 0)
@@ -225,47 +225,4 @@ func (p *prober) fillMarks(marks *vector.Vector) {
 			marks.SetNull(row)
 		}
 	}
-}
-
-// assembler gathers columns of both sides into batches.
-type assembler struct {
-	table   *table
-	columns []plan.Column
-	// For each column, its position on the probe side and on the build side, or -1.
-	inProbe, inBuild []int
-	mark             vector.Vector
-	vectors          []vector.Vector
-	out              vector.Batch
-}
-
-func newAssembler(j *join, t *table, columns []plan.Column) *assembler {
-	return &assembler{
-		table: t, columns: columns, vectors: make([]vector.Vector, len(columns)),
-		inProbe: plan.Map(columns, func(c plan.Column) int { return plan.IndexOf(j.probe.Columns, c.ID) }),
-		inBuild: plan.Map(columns, func(c plan.Column) int { return plan.IndexOf(j.build.Columns, c.ID) }),
-		out:     vector.Batch{Columns: make([]*vector.Vector, len(columns))},
-	}
-}
-
-// assemble pairs the rows up. A side without rows is NULL.
-func (a *assembler) assemble(probe *vector.Batch, probeRows, buildRows []int32) *vector.Batch {
-	a.out.Len = max(len(probeRows), len(buildRows))
-	wholeProbe := probe != nil && slices.Equal(probeRows, vector.AllRows(probe.Len))
-	for i, column := range a.columns {
-		v := &a.vectors[i]
-		switch {
-		case a.inProbe[i] >= 0 && wholeProbe:
-			v = probe.Columns[a.inProbe[i]]
-		case a.inProbe[i] >= 0 && probeRows != nil:
-			v.Gather(probe.Columns[a.inProbe[i]], probeRows)
-		case a.inBuild[i] >= 0 && buildRows != nil:
-			v.Gather(a.table.rows.Columns[a.inBuild[i]], buildRows)
-		case a.inProbe[i] < 0 && a.inBuild[i] < 0:
-			v = &a.mark
-		default:
-			v.SetConstant(types.NullValue(column.Type), a.out.Len)
-		}
-		a.out.Columns[i] = v
-	}
-	return &a.out
 }

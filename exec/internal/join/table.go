@@ -38,8 +38,9 @@ type table struct {
 	slots []uint64
 	shift uint
 
-	matched     []uint32   // a bit for each row
-	filterWords [][]uint64 // the storage of filters lent to scans
+	dictionaries []dictionary // for each column of rows
+	matched      []uint32     // a bit for each row
+	filterWords  [][]uint64   // the storage of filters lent to scans
 }
 
 func (j *join) newTable(build partition.Part) *table {
@@ -49,6 +50,7 @@ func (j *join) newTable(build partition.Part) *table {
 			sqlerr.Throwf(sqlerr.NotSupported, "a join's smaller side has %d rows with one key, more than it can index", rows)
 		}
 		t.rows = build.Concatenate()
+		t.dictionaries = make([]dictionary, len(t.rows.Columns))
 		t.keys = flow.Pick(nil, t.rows.Columns, j.build.keys)
 		t.next = memory.Alloc[int32](t.account, t.rows.Len)
 		if j.tracksBuild() {
@@ -111,14 +113,13 @@ func (t *table) indexHashed(j *join) {
 	t.slots, t.shift = memory.AllocZeroed[uint64](t.account, size), uint(65-bits.Len(uint(size)))
 	j.query.ShareRows(t.rows.Len, func(*flow.Worker) func(from, to int) bool {
 		var picker vector.Picker
-		var hashes []uint64
+		var hasher keys.Hasher
 		var rows []int32
 		return func(from, to int) bool {
 			for ; from < to; from += vector.BatchRows {
 				part := picker.Range(t.keys, from, min(from+vector.BatchRows, to))
-				hashes = keys.Hash(hashes, part.Columns, part.Len)
 				rows = j.keepMatchable(append(rows[:0], vector.AllRows(part.Len)...), part.Columns)
-				t.insert(from, rows, hashes)
+				t.insert(from, rows, hasher.Hash(part.Columns, part.Len))
 			}
 			return true
 		}
@@ -162,6 +163,9 @@ func (t *table) markMatched(rows []int32) {
 
 func (t *table) free() {
 	t.rows.Free()
+	for i := range t.dictionaries {
+		t.dictionaries[i].free(t.account)
+	}
 	memory.Free(t.account, t.next)
 	memory.Free(t.account, t.ranks)
 	memory.Free(t.account, t.heads)

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"lakesql/internal/memory"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -20,13 +21,17 @@ type Groups struct {
 	// hashIsKey holds while the key is one integer that was never NULL.
 	hashIsKey bool
 	codes     codeCache
+	verified  []verifiedCodes // for each key
 
-	flattener            vector.Flattener
-	hashes               []uint64
-	ids, added           []int32
+	hasher               Hasher
+	flat                 []vector.Vector
+	batch                vector.Batch
+	ids                  []int32
 	candidates, ofGroups []int32
+	added, held          []int32
 	positions            []uint32
 	differs              []bool
+	touched              int32 // only keeps the reads of touchSlots alive
 }
 
 type slot struct {
@@ -40,6 +45,7 @@ const firstSlots = 256
 func NewGroups(keyTypes []types.Type, account *memory.Account) *Groups {
 	return &Groups{
 		Keys: vector.NewBatch(keyTypes, account), account: account,
+		verified: make([]verifiedCodes, len(keyTypes)), flat: make([]vector.Vector, len(keyTypes)),
 		hashIsKey: len(keyTypes) == 1 && keyTypes[0].Physical() == types.I64,
 	}
 }
@@ -52,6 +58,9 @@ func (g *Groups) Clear() {
 	g.Keys.Clear()
 	clear(g.slots)
 	g.codes.forget()
+	for i := range g.verified {
+		g.verified[i].codes = g.verified[i].codes[:0]
+	}
 }
 
 // Free forgets all groups and gives the storage back.
@@ -76,28 +85,44 @@ func (g *Groups) Find(keys []*vector.Vector, n int) []int32 {
 }
 
 func (g *Groups) findByHash(keys []*vector.Vector, n int) []int32 {
-	keys = g.flattener.Flatten(keys)
-	g.hashes = Hash(g.hashes, keys, n)
+	hashes := g.hasher.Hash(keys, n)
+	g.batch.Len, g.batch.Columns = n, g.batch.Columns[:0]
+	for i, key := range keys {
+		if key.Encoding == vector.Constant {
+			key = key.Flat(&g.flat[i])
+		}
+		g.batch.Columns = append(g.batch.Columns, key)
+	}
 	g.hashIsKey = g.hashIsKey && !keys[0].HasNulls()
 	g.reserve(g.Len() + n)
 	g.ids, g.positions = vector.Sized(g.ids, n), vector.Sized(g.positions, n)
-	for i, hash := range g.hashes {
-		g.positions[i] = uint32(hash >> g.shift)
-	}
-	for open := vector.AllRows(n); len(open) > 0; open = g.mismatches(keys, open) {
-		g.claim(open)
-		g.Keys.AppendRows(&vector.Batch{Len: n, Columns: keys}, g.added)
-		if g.hashIsKey {
+	g.touchSlots(hashes)
+	for open := vector.AllRows(n); len(open) > 0; open = g.mismatches() {
+		g.claim(open, hashes)
+		if g.Keys.AppendRows(&g.batch, g.added); g.hashIsKey {
 			break
 		}
 	}
 	return g.ids
 }
 
-// claim moves each row to the first slot that is empty, and takes it, or that has the row's hash.
-func (g *Groups) claim(rows []int32) {
+// touchSlots sets each row's first position. Reading the slots in a loop without
+// branches lets their cache misses overlap, which those of claim can't.
+func (g *Groups) touchSlots(hashes []uint64) {
+	positions, slots, shift := g.positions[:len(hashes)], g.slots, g.shift&63
+	var touched int32
+	for i, hash := range hashes {
+		positions[i] = uint32(hash >> shift)
+		touched |= slots[hash>>shift].group
+	}
+	g.touched = touched
+}
+
+// claim moves each row to the first slot that is empty, and adds a group there,
+// or that has the row's hash, and holds the row for a look at its key.
+func (g *Groups) claim(rows []int32, hashes []uint64) {
 	slots, mask, count := g.slots, uint32(len(g.slots)-1), int32(g.Len())
-	added, hashes, positions, ids := g.added[:0], g.hashes, g.positions, g.ids
+	added, held, positions, ids := g.added[:0], g.held[:0], g.positions, g.ids
 	for _, row := range rows {
 		hash, position := hashes[row], positions[row]&mask
 		for slots[position].hash != hash && slots[position].group != 0 {
@@ -107,29 +132,62 @@ func (g *Groups) claim(rows []int32) {
 			count++
 			slots[position] = slot{hash, count}
 			added = append(added, row)
+		} else {
+			held = append(held, row)
 		}
 		ids[row], positions[row] = slots[position].group-1, position+1
 	}
-	g.added = added
+	g.added, g.held = added, held
 }
 
-// mismatches returns the rows whose group has their hash but another key.
-func (g *Groups) mismatches(keys []*vector.Vector, rows []int32) []int32 {
-	g.ofGroups, g.differs = vector.Sized(g.ofGroups, len(rows)), vector.Sized(g.differs, len(rows))
+// mismatches returns the held rows whose group has their hash but another key.
+func (g *Groups) mismatches() []int32 {
+	g.ofGroups, g.differs = vector.Sized(g.ofGroups, len(g.held)), vector.Sized(g.differs, len(g.held))
 	clear(g.differs)
-	for i, row := range rows {
-		g.ofGroups[i] = g.ids[row]
-	}
-	for i, key := range keys {
-		MarkDiffering(g.differs, key, rows, g.Keys.Columns[i], g.ofGroups)
+	simd.Gather(g.ofGroups, g.ids, g.held)
+	for i, key := range g.batch.Columns {
+		if key.Encoding == vector.Dictionary {
+			g.verified[i].markDiffering(g, key, g.Keys.Columns[i])
+		} else {
+			MarkDiffering(g.differs, key, g.held, g.Keys.Columns[i], g.ofGroups)
+		}
 	}
 	g.candidates = g.candidates[:0]
-	for i, row := range rows {
+	for i, row := range g.held {
 		if g.differs[i] {
 			g.candidates = append(g.candidates, row)
 		}
 	}
 	return g.candidates
+}
+
+// verifiedCodes remembers, for each group, a dictionary code that is known to
+// stand for its key, so that most rows need no comparison of strings.
+type verifiedCodes struct {
+	dictionary *vector.Vector
+	codes      []uint32 // plus 1; 0 is none
+}
+
+func (v *verifiedCodes) markDiffering(g *Groups, key, stored *vector.Vector) {
+	if v.dictionary != key.Dict {
+		v.dictionary, v.codes = key.Dict, v.codes[:0]
+	}
+	v.codes = append(v.codes, make([]uint32, g.Len()-len(v.codes))...)
+	for _, row := range g.added {
+		v.codes[g.ids[row]] = (key.Codes[row] + 1) * uint32(vector.Bit(key.Valid.Allows(int(row))))
+	}
+	for i, row := range g.held {
+		code, group := key.Codes[row], int(g.ofGroups[i])
+		switch {
+		case !key.Valid.Allows(int(row)):
+			g.differs[i] = g.differs[i] || stored.Valid.Allows(group)
+		case v.codes[group] == code+1:
+		case stored.Valid.Allows(group) && vector.SameText(key.Dict, int(code), stored, group):
+			v.codes[group] = code + 1
+		default:
+			g.differs[i] = true
+		}
+	}
 }
 
 func (g *Groups) reserve(groups int) {

@@ -71,10 +71,9 @@ type Writer struct {
 	// heldBytes counts the full chunks in memory.
 	heldBytes int64
 
-	flattener vector.Flattener
-	keys      []*vector.Vector
-	hashes    []uint64
-	rows      [Count][]int32
+	hasher keys.Hasher
+	keys   []*vector.Vector
+	rows   [Count][]int32
 }
 
 // Writer returns a worker's writer.
@@ -99,9 +98,8 @@ func (w *Writer) Add(b *vector.Batch) bool {
 
 func (w *Writer) split(b *vector.Batch) {
 	w.keys = flow.Pick(w.keys, b.Columns, w.store.key)
-	w.hashes = keys.Hash(w.hashes, w.flattener.Flatten(w.keys), b.Len)
 	shift := uint(w.store.level * bitsPerLevel)
-	for row, hash := range w.hashes {
+	for row, hash := range w.hasher.Hash(w.keys, b.Len) {
 		rows := &w.rows[hash>>(shift&63)%Count]
 		*rows = append(*rows, int32(row))
 	}

@@ -116,6 +116,9 @@ func (c *Compiler) sort(n *plan.Sort, input flow.Stream, d demand) flow.Stream {
 			Memory: q.Memory, SpillDir: q.SpillDir, BatchRows: q.BatchRows, Interrupted: q.Context.Err,
 		})
 		defer sorter.Close()
+		if n.Limit != plan.NoLimit {
+			pushThreshold(sorter, n.Keys[0], input.Origins[n.Keys[0].Expr.ID])
+		}
 		writers := make([]*sort.Writer, q.Workers())
 		input.Run(func(w *flow.Worker) flow.Consumer {
 			if writers[w.Index] == nil {

@@ -35,6 +35,7 @@ func (c *Compiler) scan(n *plan.Scan, d demand) flow.Stream {
 		}
 		options.Filters = append(options.Filters, spec)
 	}
+	narrow(&options, n, d)
 	run := &scanRun{query: q, scan: scan.Start(q.Context, options), types: plan.TypesOf(output)}
 	c.Scans[n] = append(c.Scans[n], run.scan)
 	if d.ordered {
@@ -42,7 +43,7 @@ func (c *Compiler) scan(n *plan.Scan, d demand) flow.Stream {
 	}
 	origins := map[plan.ColumnID][]flow.Origin{}
 	for i, column := range output {
-		origins[column.ID] = []flow.Origin{{Scan: run.scan, Table: n.Table, Column: options.Output[i]}}
+		origins[column.ID] = []flow.Origin{{Scan: run.scan, Column: options.Output[i], Type: column.Type}}
 	}
 	return flow.Stream{Columns: output, Origins: origins, Run: run.run}
 }

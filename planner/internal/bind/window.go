@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
@@ -148,8 +149,10 @@ func (c *clause) windowSpec(syntax ast.WindowDef) windowSpec {
 func (c *clause) frameBound(order []plan.SortKey, unit ast.FrameUnit, bound *ast.FrameBound) plan.FrameBound {
 	preceding, offset := bound.Type == ast.ExprPreceding, bound.Expr
 	// The parser takes only integers and intervals here, so the dialect dresses other offsets as intervals.
-	if interval, ok := offset.(*ast.IntervalExpr); ok && interval.Unit == markerPrefix+"offset" {
-		offset = interval.Expr
+	if interval, ok := offset.(*ast.IntervalExpr); ok {
+		if number, ok := strings.CutPrefix(strings.Trim(ast.String(interval.Expr), "'"), markerPrefix+"offset "); ok {
+			offset = ast.NewFloatVal([]byte(number))
+		}
 	}
 	switch {
 	case bound.Type == ast.UnboundedPreceding || bound.Type == ast.UnboundedFollowing:

@@ -16,7 +16,7 @@ func (o *optimizer) answerFromMetadata(node plan.Node) plan.Node {
 		return node
 	}
 	scan, ok := n.Input.(*plan.Scan)
-	if !ok || len(scan.Filters) > 0 || slices.ContainsFunc(scan.Sources, func(source int) bool { return source < 0 }) {
+	if !ok || len(scan.Filters) > 0 || slices.ContainsFunc(scan.Sources, isHidden) {
 		return node
 	}
 	table, ok := scan.Table.(lake.Summarizer)
@@ -39,6 +39,8 @@ func (o *optimizer) answerFromMetadata(node plan.Node) plan.Node {
 	return &plan.Values{Name: "metadata of " + scan.Table.Name(), Output: n.Columns(), Rows: [][]types.Value{row}}
 }
 
+func isHidden(source int) bool { return source < 0 }
+
 func isSummary(call plan.AggregateCall) bool {
 	return call.Kind == plan.Count && len(call.Args) == 0 || (call.Kind == plan.Min || call.Kind == plan.Max) && isColumn(call.Args[0])
 }
@@ -57,7 +59,7 @@ func (o *optimizer) splitAggregate(node plan.Node) plan.Node {
 		return o.groupByDistinct(n, distinct, plain)
 	}
 	if expand, ok := n.Input.(*plan.Expand); ok {
-		return o.groupBeforeExpanding(n, expand)
+		return o.cascade(n, expand)
 	}
 	return node
 }
@@ -113,17 +115,34 @@ func overKeys(e *plan.Expr, keys []plan.Assignment) *plan.Expr {
 	return e.MapArgs(func(arg *plan.Expr) *plan.Expr { return overKeys(arg, keys) })
 }
 
-// groupBeforeExpanding computes a ROLLUP's subtotals from its finest groups, not from the rows.
-func (o *optimizer) groupBeforeExpanding(n *plan.Aggregate, expand *plan.Expand) plan.Node {
-	_, values := plan.Split(addTerms(nil, plan.Exprs(expand)...), (*plan.Expr).IsConstant)
+// cascade computes each level of a ROLLUP from the next finer one, and only the
+// finest from the rows. The variants of its Expand go from coarse to fine.
+func (o *optimizer) cascade(n *plan.Aggregate, expand *plan.Expand) plan.Node {
 	rows := columnsOf(expand.Input)
-	if len(values) == 0 || slices.ContainsFunc(values, (*plan.Expr).IsVolatile) || plan.Uses(plan.ExprsOf(n.Keys)...).Overlaps(rows) {
+	if slices.ContainsFunc(plan.Exprs(expand), (*plan.Expr).IsVolatile) || !plan.IsSelfContained(expand.Input) ||
+		plan.Uses(plan.ExprsOf(n.Keys)...).Overlaps(rows) || slices.ContainsFunc(n.Keys, func(key plan.Assignment) bool { return !isColumn(key.Expr) }) {
 		return n
 	}
-	first := &plan.Aggregate{Input: expand.Input, Keys: plan.Map(values, o.ids.Assign)}
-	expanded := plan.MapExprs(expand, func(e *plan.Expr) *plan.Expr { return overKeys(e, first.Keys) })
-	expanded.Input = first
-	second := &plan.Aggregate{Input: expanded, Keys: n.Keys}
-	first.Calls, second.Calls = o.decompose(n.Calls)
-	return second
+	union := &plan.Union{Output: n.Columns()}
+	input, calls := expand.Input, n.Calls
+	finer := map[int]*plan.Expr{} // by position in a variant
+	for _, variant := range slices.Backward(expand.Variants) {
+		// A key keeps even the coarsest level empty for no rows.
+		level := &plan.Aggregate{Input: input}
+		for _, key := range n.Keys {
+			at := plan.IndexOf(expand.Added, key.Expr.ID)
+			value := variant[at]
+			if known := finer[at]; known != nil && !value.IsConstant() {
+				value = known
+			}
+			level.Keys = append(level.Keys, plan.Assignment{Column: o.ids.Like(key.Column), Expr: value})
+			finer[at] = level.Keys[len(level.Keys)-1].Ref()
+		}
+		level.Calls, calls = o.decompose(calls)
+		columns, shared := level.Columns(), &plan.Shared{Name: "rollup level", Plan: level}
+		input = &plan.SharedScan{Shared: shared, Output: columns, Sources: columns}
+		copies := plan.Map(columns, o.ids.Like)
+		union.Inputs, union.Sources = append(union.Inputs, &plan.SharedScan{Shared: shared, Output: copies, Sources: columns}), append(union.Sources, copies)
+	}
+	return union
 }

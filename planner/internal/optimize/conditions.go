@@ -197,6 +197,17 @@ func substitute(condition *plan.Expr, definitions map[plan.ColumnID]*plan.Expr) 
 	return condition.Substitute(definitions), true
 }
 
+// substituteAll is substitute for each of a node's expressions.
+func substituteAll[N plan.Node](node N, definitions map[plan.ColumnID]*plan.Expr) (result N, all bool) {
+	all = true
+	result = plan.MapExprs(node, func(e *plan.Expr) *plan.Expr {
+		substituted, ok := substitute(e, definitions)
+		all = all && ok
+		return substituted
+	})
+	return result, all
+}
+
 func size(e *plan.Expr) (parts int) {
 	e.Contains(func(*plan.Expr) bool {
 		parts++

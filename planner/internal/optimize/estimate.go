@@ -99,7 +99,12 @@ func (e *estimator) estimate(node plan.Node, inputs []float64) float64 {
 			e.domains[column.ID] = e.domains[n.Sources[i].ID]
 		}
 		return rows
-	case *plan.Sort, *plan.Window:
+	case *plan.Sort:
+		if n.Limit != plan.NoLimit {
+			return min(inputs[0], float64(n.Limit))
+		}
+		return inputs[0]
+	case *plan.Window:
 		return inputs[0]
 	}
 	return unknownRows

@@ -29,13 +29,15 @@ const (
 	splitAggregates      Rule = "split-aggregates"
 	joinOrder            Rule = "join-order"
 	topN                 Rule = "top-n"
+	lateColumns          Rule = "late-columns"
+	unusedSorts          Rule = "unused-sorts"
 )
 
 // Rules lists the optimizations that can be turned off.
 func Rules() []Rule {
 	return []Rule{
 		inlineShared, filterPushdown, constantFolding, orFactors, transitivePredicates, outerJoins,
-		subqueryJoins, columnPruning, metadataAggregates, splitAggregates, joinOrder, topN,
+		subqueryJoins, columnPruning, metadataAggregates, splitAggregates, joinOrder, topN, lateColumns, unusedSorts,
 	}
 }
 
@@ -61,12 +63,14 @@ func Query(ctx context.Context, query plan.Query, options Options) plan.Query {
 	}{
 		{inlineShared, o.inlineShared},
 		{subqueryJoins, o.everyNode(relaxSingleJoin)},
+		{unusedSorts, o.everyNode(dropUnusedSorts)},
 		{filterPushdown, o.pushFilters},
 		{columnPruning, o.pruneColumns},
 		{metadataAggregates, o.everyNode(o.answerFromMetadata)},
 		{splitAggregates, o.everyNode(o.splitAggregate)},
-		{joinOrder, o.orderJoins},
 		{topN, o.everyNode(boundSort)},
+		{lateColumns, o.everyNode(o.fetchLate)},
+		{joinOrder, o.orderJoins},
 	} {
 		if o.uses(pass.rule) {
 			pass.run()
@@ -176,28 +180,6 @@ func isUnique(node plan.Node, columns plan.ColumnSet) bool {
 		return n.Read == nil && len(n.Rows) <= 1
 	}
 	return false
-}
-
-// boundSort tells a sort under a LIMIT how many rows are wanted.
-func boundSort(node plan.Node) plan.Node {
-	limit, ok := node.(*plan.Limit)
-	if !ok {
-		return node
-	}
-	if limit.Count == 0 {
-		return noRows(limit)
-	}
-	var bound func(plan.Node) plan.Node
-	bound = func(input plan.Node) plan.Node {
-		switch n := input.(type) {
-		case *plan.Project:
-			return plan.MapInputs(n, bound)
-		case *plan.Sort:
-			return &plan.Sort{Input: n.Input, Keys: n.Keys, Limit: limit.Offset + limit.Count}
-		}
-		return input
-	}
-	return plan.MapInputs(limit, bound)
 }
 
 func noRows(like plan.Node) plan.Node { return &plan.Values{Output: like.Columns()} }
