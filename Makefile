@@ -36,14 +36,14 @@ lint:
 
 # ARGS go to pytest: make interop ARGS='-k tpch --scale 1'
 interop: build s3model
-	.ci/install-tools python mysql mariadb seaweedfs postgresql jars jdbc
+	.ci/install-tools python mysql mariadb seaweedfs azurite fake-gcs-server postgresql jars jdbc
 	cd bench && go test ./internal/answer
 	cd bench && CGO_ENABLED=1 go build -o ../bin/tpchgen ./cmd/tpchgen
 	$(PYTHON_BIN)/pytest interop $(ARGS)
 
 # ARGS go to the benchmark: make bench ARGS='-suites local -queries 1,6', or ARGS=-h
 bench: build s3model
-	.ci/install-tools duckdb peers
+	.ci/install-tools duckdb peers python jars
 	cd bench && CGO_ENABLED=1 go build -o ../bin/bench .
 	bin/bench $(ARGS)
 

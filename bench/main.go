@@ -32,19 +32,22 @@ type options struct {
 }
 
 var suites = map[string]func(*suite) error{
-	"local":    (*suite).local,
-	"s3":       (*suite).s3,
-	"remote":   (*suite).remote,
-	"cache":    (*suite).cache,
-	"faults":   (*suite).faults,
-	"files":    (*suite).files,
-	"cpu":      (*suite).cpu,
-	"ablation": (*suite).ablation,
-	"iceberg":  (*suite).iceberg,
-	"ctas":     (*suite).ctas,
-	"planning": (*suite).planning,
-	"tpcds":    (*suite).tpcds,
-	"weblog":   (*suite).weblog,
+	"local":      (*suite).local,
+	"s3":         (*suite).s3,
+	"remote":     (*suite).remote,
+	"cache":      (*suite).cache,
+	"faults":     (*suite).faults,
+	"files":      (*suite).files,
+	"cpu":        (*suite).cpu,
+	"encryption": (*suite).encryption,
+	"ablation":   (*suite).ablation,
+	"iceberg":    (*suite).iceberg,
+	"ctas":       (*suite).ctas,
+	"compaction": (*suite).compaction,
+	"zorder":     (*suite).zorder,
+	"planning":   (*suite).planning,
+	"tpcds":      (*suite).tpcds,
+	"weblog":     (*suite).weblog,
 }
 
 func main() {
@@ -60,7 +63,7 @@ func main() {
 
 func parseFlags() (options, error) {
 	var o options
-	suiteList := flag.String("suites", "local,s3,remote,cache,faults,files,cpu,iceberg,ctas,planning,tpcds,weblog", "suites to run; there is also ablation")
+	suiteList := flag.String("suites", "local,s3,remote,cache,faults,files,cpu,encryption,iceberg,ctas,compaction,zorder,planning,tpcds,weblog", "suites to run; there is also ablation")
 	queryList := flag.String("queries", "", "queries to run, such as 1,6,21 (default all)")
 	serveFlags := flag.String("serve", "", `more flags for lakesql serve, such as "--io portable"`)
 	flag.Float64Var(&o.scale, "scale", 1, "scale factor; the web log has 10 million rows at 1")

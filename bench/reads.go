@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"lakesql/bench/internal/answer"
-	"lakesql/bench/internal/engine"
 	"lakesql/bench/internal/tpch"
 )
 

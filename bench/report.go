@@ -72,8 +72,12 @@ func (s *suite) compare(title string, tasks []task, goal target) error {
 		s.printRow("total", totalsMs, totalRequests)
 		s.printRow("geomean", meansMs, nil)
 	}
-	if judgement := goal(meansMs); judgement != "" {
-		fmt.Println("Target,", judgement)
+	judged, label := meansMs, "Target,"
+	if s.judgeTotals {
+		judged, label = totalsMs, "Target for the total,"
+	}
+	if judgement := goal(judged); judgement != "" {
+		fmt.Println(label, judgement)
 	}
 	return nil
 }
@@ -95,17 +99,30 @@ func (s *suite) measure(t task) (mediansMs []float64, requests []int, err error)
 		}
 	}
 	for _, withWarmUp := range samples {
-		timed := slices.Sorted(slices.Values(withWarmUp[1:]))
-		mediansMs = append(mediansMs, milliseconds(timed[(len(timed)-1)/2]+timed[len(timed)/2])/2)
+		mediansMs = append(mediansMs, s.typicalMs(withWarmUp[1:]))
 	}
 	return mediansMs, requests, nil
 }
 
-func (s *suite) requests() (int, error) {
-	if s.store == nil {
-		return 0, nil
+func (s *suite) typicalMs(times []time.Duration) (ms float64) {
+	if slices.Sort(times); !s.takeMeans {
+		return milliseconds(times[(len(times)-1)/2]+times[len(times)/2]) / 2
 	}
-	return s.store.Requests()
+	for _, t := range times {
+		ms += milliseconds(t) / float64(len(times))
+	}
+	return ms
+}
+
+func (s *suite) requests() (total int, err error) {
+	for _, store := range s.stores {
+		count, err := store.Requests()
+		if err != nil {
+			return 0, err
+		}
+		total += count
+	}
+	return total, nil
 }
 
 func (s *suite) printHeader(title string) {

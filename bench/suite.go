@@ -16,7 +16,12 @@ type suite struct {
 	options
 	dataset tpch.Dataset
 	scratch string
-	store   *engine.S3 // nil on local files
+	store   *engine.S3 // the last of stores; nil on local files
+	stores  []*engine.S3
+	// judgeTotals puts the target on the sum of the times, and not on their geometric mean.
+	judgeTotals bool
+	// takeMeans is for runs whose outliers are the point, which a median would hide.
+	takeMeans bool
 	// contenders has the measured lakesql first, and then what it is compared with.
 	contenders []contender
 }
@@ -36,8 +41,8 @@ func runSuite(body func(*suite) error, o options, dataset tpch.Dataset) error {
 	for _, c := range s.contenders {
 		err = errors.Join(err, c.Close())
 	}
-	if s.store != nil {
-		err = errors.Join(err, s.store.Close())
+	for _, store := range s.stores {
+		err = errors.Join(err, store.Close())
 	}
 	return errors.Join(err, os.RemoveAll(scratch))
 }
@@ -59,7 +64,7 @@ func runAll(e engine.Engine, statements ...string) error {
 }
 
 func (s *suite) startLakesql(warehouse string, flags ...string) (engine.Engine, error) {
-	flags = slices.Concat([]string{"--warehouse", warehouse, "--allow-path", string(s.dataset), "--cache-size", "0"}, s.serveFlags, flags)
+	flags = slices.Concat([]string{"--warehouse", warehouse, "--allow-path", string(s.dataset), "--cache-size", "0", "--log-level", "warn"}, s.serveFlags, flags)
 	e, err := engine.StartLakesql(s.lakesql, flags, s.env())
 	if err != nil {
 		return nil, err
@@ -71,18 +76,17 @@ func (s *suite) startLakesql(warehouse string, flags ...string) (engine.Engine, 
 }
 
 // load fills a warehouse from a server of its own, which keeps the loading out of the CPU profile.
-func (s *suite) load(warehouse string, statements []string) error {
-	e, err := s.startLakesql(warehouse)
+func (s *suite) load(warehouse string, statements []string, flags ...string) error {
+	e, err := s.startLakesql(warehouse, flags...)
 	if err != nil {
 		return err
 	}
 	return errors.Join(runAll(e, statements...), e.Close())
 }
 
-func (s *suite) addLakesql(name, warehouse string, setup []string) error {
-	var flags []string
+func (s *suite) addLakesql(name, warehouse string, setup []string, flags ...string) error {
 	if s.cpuProfile != "" && len(s.contenders) == 0 {
-		flags = []string{"--cpu-profile", s.cpuProfile}
+		flags = append(flags, "--cpu-profile", s.cpuProfile)
 	}
 	e, err := s.startLakesql(warehouse, flags...)
 	if err != nil {

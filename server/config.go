@@ -54,6 +54,8 @@ type Config struct {
 	// Storage sizes the cache and the requests. Unless it says otherwise, the cache
 	// lies in StateDir, and takes an eighth as much memory as the queries may.
 	Storage storage.Tuning
+	// EncryptionKey, of 16, 24 or 32 bytes, encrypts every Parquet file that is written, and opens such files.
+	EncryptionKey []byte
 	// Workers is how many threads run queries. 0 means one for each CPU.
 	Workers int
 

@@ -48,7 +48,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{config: config}
-	if e.store, err = storage.New(storage.Options{IO: config.IO, Tuning: config.Storage}); err != nil {
+	if e.store, err = storage.New(storage.Options{IO: config.IO, Tuning: config.Storage, EncryptionKey: config.EncryptionKey}); err != nil {
 		return nil, err
 	}
 	if err := e.start(ctx); err != nil {

@@ -27,6 +27,8 @@ type Options struct {
 	// Logger is told why "auto" fell back, or why the cache has no disk. Nil means slog's default.
 	Logger *slog.Logger
 	S3     S3Config
+	// EncryptionKey, of 16, 24 or 32 bytes, is handed to those who read and write Parquet through the client.
+	EncryptionKey []byte
 	Tuning
 }
 

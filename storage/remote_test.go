@@ -95,7 +95,7 @@ func TestSpeculation(t *testing.T) {
 		}
 		f.put("a", []byte("1"))
 		for _, change := range []func(){func() { f.put("b", nil) }, func() { f.put("a", []byte("2")) }, func() {
-			f.server.SetFaults(func(s3test.Request) s3test.Fault { return s3test.Fault{Status: 403} })
+			f.server.SetFaults(func(s3test.Request) s3test.Fault { return s3test.Fault{Status: 403, Code: "AccessDenied"} })
 		}} {
 			before, confirmed := list()
 			require.True(f, confirmed)

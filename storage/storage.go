@@ -51,6 +51,7 @@ type Client struct {
 	cache     *cache.Cache // nil if it is off
 	scheduler *schedule.Scheduler
 	answers   answers
+	key       []byte
 }
 
 // New returns a client. A store's configuration is read on its first use.
@@ -58,11 +59,14 @@ func New(options Options) (*Client, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
+	if length := len(options.EncryptionKey); options.EncryptionKey != nil && length != 16 && length != 24 && length != 32 {
+		return nil, fmt.Errorf("an encryption key has 16, 24 or 32 bytes, not %d", length)
+	}
 	downloading, err := options.downloading()
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{cache: options.newCache()}
+	c := &Client{cache: options.newCache(), key: options.EncryptionKey}
 	for i := range c.networks {
 		c.networks[i] = remote.NewNetwork(downloading)
 	}
@@ -88,6 +92,9 @@ func (c *Client) Close() (err error) {
 	}
 	return err
 }
+
+// EncryptionKey returns the key for Parquet's modular encryption, or nil if files are written plain.
+func (c *Client) EncryptionKey() []byte { return c.key }
 
 // SetCredentials makes config apply to the objects under an S3 URL. The longest
 // prefix wins, and a second call for a prefix replaces the first.

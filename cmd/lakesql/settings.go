@@ -28,6 +28,7 @@ type settings struct {
 	// defaultWarehouse is the folder below ~/.lakesql that serves when none is named.
 	defaultWarehouse string
 
+	encryptionKeyFile       string
 	configFile, logLevel    string
 	catalogs                []string
 	cpuProfile, heapProfile string
@@ -44,7 +45,7 @@ func addEngineFlags(cmd *cobra.Command) *settings {
 	flags.Var((*byteSize)(&s.config.MemoryLimitBytes), "memory-limit", "memory for all queries, such as 8GiB (default: 70% of the machine or container)")
 	flags.StringVar(&s.config.SpillDir, "spill-dir", "", "`folder` for what doesn't fit in memory (default: the temporary folder)")
 	flags.StringVar(&s.config.IO, "io", "auto", "how object stores are read: auto, uring or portable")
-	addStorageFlags(flags, &s.config.Storage)
+	s.addStorageFlags(flags)
 	flags.IntVar(&s.config.Workers, "workers", 0, "threads that run queries (default: one for each CPU)")
 	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&s.configFile, "config", "", "YAML `file` with these flags as keys")
@@ -93,7 +94,7 @@ func (s *settings) complete(cmd *cobra.Command) error {
 			return errors.New("only one --catalog can replace the embedded one: give the others names, as in --catalog prod=URI")
 		}
 	}
-	return s.chooseFolders()
+	return errors.Join(s.readEncryptionKey(), s.chooseFolders())
 }
 
 func variableOf(flag string) string {

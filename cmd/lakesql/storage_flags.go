@@ -1,15 +1,17 @@
 package main
 
 import (
+	"encoding/hex"
+	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
-
-	"lakesql/storage"
 )
 
-func addStorageFlags(flags *pflag.FlagSet, tuning *storage.Tuning) {
+func (s *settings) addStorageFlags(flags *pflag.FlagSet) {
+	tuning := &s.config.Storage
 	tuning.CacheBytes = 4 << 30
 	flags.Var(sizeOrZero{(*byteSize)(&tuning.CacheBytes)}, "cache-size", "local cache of what is read from object stores; 0 turns it off")
 	flags.Lookup("cache-size").DefValue = "4GiB"
@@ -17,6 +19,23 @@ func addStorageFlags(flags *pflag.FlagSet, tuning *storage.Tuning) {
 	flags.Var(sizeOrZero{(*byteSize)(&tuning.MinRequestBytes)}, "min-request-size", "such as 8MiB, for fewer and so cheaper requests (default: whatever is fastest)")
 	flags.IntVar(&tuning.MaxRequests, "max-requests", 256, "requests that scans keep in flight")
 	flags.StringSliceVar(&tuning.Disabled, "io-disable", nil, "`techniques` to do without: hedging, overpreparation, adaptivity")
+	flags.StringVar(&s.encryptionKeyFile, "encryption-key-file", "", "`file` with an AES key in hexadecimal, which encrypts new Parquet files and opens them")
+}
+
+func (s *settings) readEncryptionKey() error {
+	if s.encryptionKeyFile == "" {
+		return nil
+	}
+	text, err := os.ReadFile(s.encryptionKeyFile)
+	if err != nil {
+		return fmt.Errorf("--encryption-key-file: %w", err)
+	}
+	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
+	if err != nil || len(key) != 16 && len(key) != 24 && len(key) != 32 {
+		return fmt.Errorf("%s must hold 32, 48 or 64 hexadecimal digits, as `openssl rand -hex 32` writes", s.encryptionKeyFile)
+	}
+	s.config.EncryptionKey, s.config.PrivateFiles = key, append(s.config.PrivateFiles, s.encryptionKeyFile)
+	return nil
 }
 
 // sizeOrZero is a byteSize that may be 0.

@@ -14,6 +14,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"lakesql/internal/s3test"
 )
@@ -24,25 +25,35 @@ func main() {
 	flag.BoolVar(&options.CheckSignatures, "check-signatures", false, "demand SigV4 and the right region")
 	latency := flag.Bool("latency", true, "take 30 ms + 20 ms/MiB for each request")
 	faultRate := flag.Float64("fault-rate", 0, "share of the requests that go wrong")
+	onlyGets := flag.Bool("only-gets", false, "make the faults those of a long tail: a GET is throttled, cut short or stalled for 5 s")
+	certificate := flag.String("tls", "", "serve HTTPS, and write the certificate to this file")
 	seed := flag.Uint64("seed", 1, "seed for the faults")
 	flag.Parse()
 	if *latency {
 		options.Latency = s3test.S3Latency
 	}
-	if err := serve(options, &injector{rate: *faultRate, random: rand.New(rand.NewPCG(*seed, 0))}); err != nil {
+	options.TLS = *certificate != ""
+	if err := serve(options, *certificate, &injector{rate: *faultRate, onlyGets: *onlyGets, random: rand.New(rand.NewPCG(*seed, 0))}); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func serve(options s3test.Options, faults *injector) error {
+func serve(options s3test.Options, certificate string, faults *injector) error {
 	server, err := s3test.Start(options)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 	server.SetFaults(faults.next)
+	env := server.Env()
+	if options.TLS {
+		if err := os.WriteFile(certificate, server.CertificatePEM(), 0o644); err != nil {
+			return err
+		}
+		env = append(env, "AWS_CA_BUNDLE="+certificate)
+	}
 	out := json.NewEncoder(os.Stdout)
-	err = out.Encode(server.Env())
+	err = out.Encode(env)
 	for in := bufio.NewScanner(os.Stdin); err == nil && in.Scan(); {
 		err = out.Encode(map[string]int64{"requests": server.Counts().Requests(), "faults": faults.injected.Load()})
 	}
@@ -59,7 +70,17 @@ var faultKinds = []s3test.Fault{
 	{CutBody: true},
 }
 
+var tailKinds = []s3test.Fault{
+	{Status: http.StatusServiceUnavailable},
+	{Status: http.StatusServiceUnavailable},
+	{CutBody: true},
+	{CutBody: true},
+	{Stall: 5 * time.Second},
+	{StallBody: 5 * time.Second},
+}
+
 type injector struct {
+	onlyGets bool
 	rate     float64
 	injected atomic.Int64
 
@@ -67,12 +88,16 @@ type injector struct {
 	random *rand.Rand
 }
 
-func (i *injector) next(s3test.Request) s3test.Fault {
+func (i *injector) next(request s3test.Request) s3test.Fault {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.random.Float64() >= i.rate {
+	kinds := faultKinds
+	if i.onlyGets {
+		kinds = tailKinds
+	}
+	if i.random.Float64() >= i.rate || i.onlyGets && request.Operation != s3test.GetObject {
 		return s3test.Fault{}
 	}
 	i.injected.Add(1)
-	return faultKinds[i.random.IntN(len(faultKinds))]
+	return kinds[i.random.IntN(len(kinds))]
 }

@@ -44,3 +44,19 @@ func (d *database) Run(statement string) (answer.Rows, time.Duration, error) {
 }
 
 func (d *database) Close() error { return errors.Join(d.db.Close(), d.stop()) }
+
+// Fresh is an Engine that starts anew for each statement, and times only the statement.
+type Fresh func() (Engine, error)
+
+// Run starts the engine, and stops it afterwards.
+func (start Fresh) Run(statement string) (answer.Rows, time.Duration, error) {
+	e, err := start()
+	if err != nil {
+		return nil, 0, err
+	}
+	rows, elapsed, err := e.Run(statement)
+	return rows, elapsed, errors.Join(err, e.Close())
+}
+
+// Close has nothing to stop.
+func (Fresh) Close() error { return nil }

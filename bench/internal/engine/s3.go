@@ -14,8 +14,8 @@ type S3 struct {
 }
 
 // StartS3 runs the s3model binary on a folder of buckets.
-func StartS3(binary, dir string) (*S3, error) {
-	process, err := startChild(exec.Command(binary, "-dir", dir))
+func StartS3(binary, dir string, flags ...string) (*S3, error) {
+	process, err := startChild(exec.Command(binary, append([]string{"-dir", dir}, flags...)...))
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (s *S3) Requests() (int, error) {
 
 // DuckDBSettings point DuckDB at it. DuckDB takes the keys from Env.
 func (s *S3) DuckDBSettings() []string {
-	settings := []string{"LOAD httpfs", "SET s3_url_style = 'path'", "SET s3_use_ssl = false"}
+	settings := []string{"LOAD httpfs", "SET s3_url_style = 'path'", "SET s3_use_ssl = false", "SET enable_http_metadata_cache = true"}
 	for _, variable := range s.Env {
 		if address, found := strings.CutPrefix(variable, "AWS_ENDPOINT_URL=http://"); found {
 			settings = append(settings, "SET s3_endpoint = '"+address+"'")

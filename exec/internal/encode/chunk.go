@@ -30,6 +30,7 @@ type Chunk struct {
 	data        []byte
 	metadata    format.ColumnMetaData
 	pages       []format.PageLocation
+	headers     []format.PageHeader
 	summary     summary
 	columnIndex []byte
 	bloomFilter []byte
@@ -190,6 +191,7 @@ func (e *Encoder) writePage(c *Chunk, header format.PageHeader) {
 	header.UncompressedPageSize, header.CompressedPageSize = int32(len(e.page)), int32(len(e.compressed))
 	header.CRC = int32(crc32.ChecksumIEEE(e.compressed))
 	head, at := marshal(&header), len(c.data)
+	c.headers = append(c.headers, header)
 	c.data = memory.Resize(e.account, c.data, at+len(head)+len(e.compressed))
 	at += copy(c.data[at:], head)
 	copy(c.data[at:], e.compressed)

@@ -16,6 +16,8 @@ const (
 	// Readers parse this as "application version x.y.z (build id)", and distrust
 	// the string statistics of a file where they can't.
 	createdBy = "lakesql version 1.0.0 (build 0)"
+
+	firstReservedFieldID = math.MaxInt32 - 200
 )
 
 // File writes row groups and then a footer.
@@ -27,7 +29,8 @@ type File struct {
 	rowGroups []format.RowGroup
 	// The page indexes of every chunk, in the order of the file.
 	columnIndexes, offsetIndexes [][]byte
-	summaries                    []summary // by leaf
+	summaries                    []summary   // by leaf
+	encryption                   *encryption // nil for a plain file
 }
 
 // NewFile returns a File that has written nothing yet.
@@ -51,12 +54,16 @@ func (f *File) write(data []byte) (offset int64) {
 // AddRowGroup writes a chunk for every leaf.
 func (f *File) AddRowGroup(rows int, chunks []Chunk) {
 	if f.sizeBytes == 0 {
-		f.write([]byte(magic))
+		f.write([]byte(f.magic()))
 	}
 	group := format.RowGroup{NumRows: int64(rows), FileOffset: f.sizeBytes, Ordinal: int16(len(f.rowGroups)), SortingColumns: f.schema.sorting}
 	for i := range chunks {
 		c := &chunks[i]
-		offset := f.write(c.data)
+		data := c.data
+		if f.encryption != nil {
+			data = f.encryption.sealChunk(c, len(f.rowGroups), i)
+		}
+		offset := f.write(data)
 		if c.metadata.DataPageOffset > 0 {
 			c.metadata.DictionaryPageOffset = offset
 		}
@@ -64,8 +71,10 @@ func (f *File) AddRowGroup(rows int, chunks []Chunk) {
 		for page := range c.pages {
 			c.pages[page].Offset += offset
 		}
-		f.columnIndexes = append(f.columnIndexes, c.columnIndex)
-		f.offsetIndexes = append(f.offsetIndexes, marshal(&format.OffsetIndex{PageLocations: c.pages}))
+		if f.encryption == nil {
+			f.columnIndexes = append(f.columnIndexes, c.columnIndex)
+			f.offsetIndexes = append(f.offsetIndexes, marshal(&format.OffsetIndex{PageLocations: c.pages}))
+		}
 		f.summaries[i].add(c.leaf, c.summary)
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: c.metadata})
 		group.TotalByteSize += c.metadata.TotalUncompressedSize
@@ -102,8 +111,13 @@ func (f *File) Finish() lake.WrittenFile {
 	for range leaves {
 		footer.ColumnOrders = append(footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 	}
-	_, footerBytes := place(marshal(&footer))
-	f.write(append(binary.LittleEndian.AppendUint32(tail, uint32(footerBytes)), magic...))
+	var footerBytes int32
+	if f.encryption != nil {
+		_, footerBytes = place(f.encryption.sealFooter(&footer))
+	} else {
+		_, footerBytes = place(marshal(&footer))
+	}
+	f.write(append(binary.LittleEndian.AppendUint32(tail, uint32(footerBytes)), f.magic()...))
 	return f.describe()
 }
 
@@ -121,7 +135,12 @@ func (f *File) describe() lake.WrittenFile {
 		for _, group := range f.rowGroups {
 			sizeBytes += group.Columns[i].MetaData.TotalCompressedSize
 		}
-		file.Metrics[leaf.FieldID] = leaf.icebergMetrics(f.summaries[i], sizeBytes)
+		metrics := leaf.icebergMetrics(f.summaries[i], sizeBytes)
+		// Manifests aren't encrypted. Iceberg's own columns, such as a delete's path, hold no user data.
+		if f.encryption != nil && leaf.FieldID < firstReservedFieldID {
+			metrics.Lower, metrics.Upper = nil, nil
+		}
+		file.Metrics[leaf.FieldID] = metrics
 	}
 	return file
 }

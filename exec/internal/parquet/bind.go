@@ -72,7 +72,7 @@ func (b *Binding) Chunks(group *RowGroup) []*Chunk {
 // Load pairs the i'th of Chunks with its bytes. The first segment starts where the chunk does.
 func (b *Binding) Load(group *RowGroup, i int, segments []Segment) *ChunkData {
 	l := b.leaves[i]
-	return &ChunkData{leaf: l, origin: origin{b.origin.file, l.path}, codec: group.Chunks[l.index].codec, segments: segments}
+	return &ChunkData{leaf: l, origin: origin{b.origin.file, l.path}, codec: group.Chunks[l.index].codec, segments: segments, sealing: group.Chunks[l.index].sealing}
 }
 
 // LoadLater is Load for one segment, which read fetches if any of its rows is wanted.

@@ -40,12 +40,14 @@ type ChunkData struct {
 	origin   origin
 	codec    format.CompressionCodec
 	segments []Segment
+	sealing  *sealing // nil for plain pages
 
 	// Unless read is nil, it fetches the one segment when a reader first needs it.
 	fetchMu sync.Mutex
 	read    func(offset int64, into []byte) error
 	extent  Extent
 	fetched []byte
+	isReady bool // fetched and decrypted
 
 	buffersMu sync.Mutex
 	buffers   []*pageBuffer // in use
@@ -58,18 +60,25 @@ type ChunkData struct {
 // fetch makes sure that the segments have their bytes. Without wait it reports
 // false if another reader is fetching them.
 func (c *ChunkData) fetch(env *Env, wait bool) bool {
-	if c.read == nil {
+	if c.read == nil && c.sealing == nil {
 		return true
 	}
 	if !lock(&c.fetchMu, wait) {
 		return false
 	}
 	defer c.fetchMu.Unlock()
-	if c.fetched == nil {
+	if c.isReady {
+		return true
+	}
+	if c.read != nil && c.fetched == nil {
 		data := allocPadded(env, int(c.extent.Length))
 		sqlerr.Check(c.read(c.extent.Offset, data))
 		c.fetched, c.segments[0].Data = data, data
 	}
+	if c.sealing != nil {
+		c.decrypt(env)
+	}
+	c.isReady = true
 	return true
 }
 

@@ -9,16 +9,14 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"lakesql/exec/internal/seal"
 	"lakesql/internal/lake"
 )
 
 const (
-	magic          = "PAR1"
-	encryptedMagic = "PARE"
-	trailerBytes   = 8 // the footer's length, then the magic
+	magic        = "PAR1"
+	trailerBytes = 8 // the footer's length, then the magic
 )
-
-var errEncrypted = errors.New("the file uses Parquet modular encryption, which is not supported")
 
 // Footer is a file's metadata.
 type Footer struct {
@@ -29,7 +27,8 @@ type Footer struct {
 	root      *node
 	leaves    []*leaf
 	createdBy string
-	encrypted bool
+	encrypted bool       // under a plain footer
+	cipher    *seal.File // nil unless the footer is encrypted
 	rawBytes  int
 	// Known faults of the program that wrote the file.
 	hasStaleByteBounds, hasUnsignedDecimalBounds, hasBoundsMisledByNaN bool
@@ -56,6 +55,7 @@ type Chunk struct {
 	dictionaryBytes int64 // as stored; 0 if there is none or its size isn't known
 	unpackedBytes   int64
 	stats           statistics
+	sealing         *sealing // nil for plain pages
 }
 
 // FooterLength returns how many of a file's last bytes ParseFooter needs, given
@@ -70,9 +70,7 @@ func FooterLength(tail []byte, fileBytes int64) (int64, error) {
 	trailer := tail[len(tail)-trailerBytes:]
 	length := int64(binary.LittleEndian.Uint32(trailer)) + trailerBytes
 	switch {
-	case string(trailer[4:]) == encryptedMagic:
-		return 0, errEncrypted
-	case string(trailer[4:]) != magic:
+	case string(trailer[4:]) != magic && string(trailer[4:]) != seal.Magic:
 		return 0, errors.New("the file does not end in PAR1: it is truncated or not a Parquet file")
 	case length > fileBytes-int64(len(magic)):
 		return 0, fmt.Errorf("the file is truncated or corrupt: it has %d bytes, and its footer claims %d", fileBytes, length)
@@ -83,7 +81,8 @@ func FooterLength(tail []byte, fileBytes int64) (int64, error) {
 }
 
 // ParseFooter parses the footer from a file's last bytes. It keeps no reference to them.
-func ParseFooter(tail []byte, fileBytes int64) (footer *Footer, err error) {
+// Only an encrypted file needs the key.
+func ParseFooter(tail []byte, fileBytes int64, key []byte) (footer *Footer, err error) {
 	length, err := FooterLength(tail, fileBytes)
 	if err != nil {
 		return nil, err
@@ -94,6 +93,9 @@ func ParseFooter(tail []byte, fileBytes int64) (footer *Footer, err error) {
 	defer catchFault(&err, "reading the Parquet footer")
 	raw := append([]byte(nil), tail[int64(len(tail))-length:len(tail)-trailerBytes]...)
 	f := &Footer{rawBytes: len(raw)}
+	if string(tail[len(tail)-len(seal.Magic):]) == seal.Magic {
+		raw = f.openFooter(raw, key)
+	}
 	f.parse(&thrift{data: raw})
 	if f.encrypted {
 		return nil, errEncrypted
@@ -121,8 +123,9 @@ func (f *Footer) parse(in *thrift) {
 		case 2 | isList:
 			f.root, f.leaves = parseSchema(in)
 		case 4 | isList:
-			for range in.list() {
+			for ordinal := range in.list() {
 				if group := f.parseRowGroup(in); group.Rows != 0 {
+					group.placeSealed(ordinal)
 					f.RowGroups = append(f.RowGroups, group)
 				}
 			}
@@ -184,7 +187,7 @@ func (f *Footer) parseChunk(in *thrift) (chunk Chunk) {
 		case 7 | isInt:
 			chunk.ColumnIndex.Length = in.int()
 		case 8 | isStruct:
-			reject("%v", errEncrypted)
+			chunk.sealing = f.parseSealing(in)
 		default:
 			s.skip()
 		}

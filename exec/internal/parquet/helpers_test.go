@@ -28,7 +28,7 @@ type testFile struct {
 }
 
 func openFile(data []byte) (*testFile, error) {
-	footer, err := ParseFooter(data, int64(len(data)))
+	footer, err := ParseFooter(data, int64(len(data)), nil)
 	budget := memory.NewBudget(64 << 20)
 	return &testFile{footer, data, budget, &Env{Memory: budget.NewAccount()}}, err
 }

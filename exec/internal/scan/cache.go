@@ -85,14 +85,25 @@ func (c *FooterCache) put(entry cacheEntry) {
 	}
 }
 
+// Remember returns what compute derives from files that never change, and keeps it under a name.
+func (c *FooterCache) Remember(name string, compute func() []byte) []byte {
+	key := cacheKey{url: name}
+	data := c.get(key).data
+	if data == nil {
+		data = compute()
+		c.put(cacheEntry{key: key, data: data, costBytes: int64(len(data))})
+	}
+	return data
+}
+
 // footer returns an object's footer if the cache has it.
 func (c *FooterCache) footer(object storage.Object) *parquet.Footer {
 	return c.get(keyOf(object, parquet.Extent{})).footer
 }
 
 // parse parses and keeps the footer in an object's last bytes.
-func (c *FooterCache) parse(object storage.Object, tail []byte) (*parquet.Footer, error) {
-	footer, err := parquet.ParseFooter(tail, object.SizeBytes)
+func (c *FooterCache) parse(object storage.Object, tail, key []byte) (*parquet.Footer, error) {
+	footer, err := parquet.ParseFooter(tail, object.SizeBytes, key)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", object.URL, err)
 	}
@@ -165,6 +176,6 @@ func Open(ctx context.Context, store *storage.Client, cache *FooterCache, object
 	if whole {
 		file.Body = tail
 	}
-	file.Footer, err = cache.parse(object, tail)
+	file.Footer, err = cache.parse(object, tail, store.EncryptionKey())
 	return file, err
 }

@@ -62,6 +62,9 @@ func (d *deleteFiles) load(f *dataFile) {
 	sqlerr.Check(loads.Wait())
 
 	var bitmaps []*roaring64.Bitmap
+	if f.Deleted != nil {
+		bitmaps = append(bitmaps, f.Deleted)
+	}
 	for i, file := range f.Deletes {
 		path := file.DataPath
 		if path == "" {
@@ -159,7 +162,7 @@ func (d *deleteFiles) readBatches(url string, columns []lake.Column, each func(*
 	s := d.scan
 	body, err := s.options.Store.ReadAll(s.ctx, url)
 	sqlerr.Check(err)
-	footer, err := parquet.ParseFooter(body, int64(len(body)))
+	footer, err := parquet.ParseFooter(body, int64(len(body)), s.options.Store.EncryptionKey())
 	if err != nil {
 		sqlerr.Throw(fmt.Errorf("%s: %w", url, err))
 	}

@@ -49,7 +49,7 @@ type delivery struct {
 // planFile returns what must be fetched of a file. It throws.
 func (s *Scan) planFile(file lake.File) (deliveries []*delivery) {
 	f := &dataFile{File: file, scan: s, object: storage.Object{URL: file.URL, SizeBytes: file.SizeBytes, Version: file.Version}}
-	if !s.mayMatch(f.constantBounds) {
+	if rows := s.options.Rows; rows != nil && rows[f.URL] == nil || !s.mayMatch(f.constantBounds) {
 		s.filesSkipped.Add(1)
 		return nil
 	}
@@ -123,7 +123,7 @@ func (s *Scan) unpack(block *storage.Block) (groups []*rowGroup, err error) {
 	d := block.Tag.(*delivery)
 	if f := d.file; d.groups == nil {
 		f.Body = block.Data[0]
-		if f.Footer, err = s.options.Footers.parse(f.object, f.Body); err != nil {
+		if f.Footer, err = s.options.Footers.parse(f.object, f.Body, s.options.Store.EncryptionKey()); err != nil {
 			return nil, err
 		}
 		f.bindSlots()
@@ -170,6 +170,9 @@ func (f *dataFile) sourceOf(index int) source {
 		return source{constant: value}
 	}
 	column := &f.scan.columns[index]
+	if stored, differs := f.Stored[index]; differs {
+		column = &stored
+	}
 	binding, err := f.Footer.Bind(f.URL, *column)
 	sqlerr.Check(err)
 	src := storedOrDefault(binding, column)

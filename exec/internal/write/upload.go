@@ -66,6 +66,7 @@ func (u *uploader) startFile(partition []types.Value) {
 	object, err := u.Store.Create(u.ctx, url)
 	sqlerr.Check(err)
 	u.object, u.file = object, u.schema.NewFile(object)
+	u.file.Encrypt(u.Store.EncryptionKey())
 	u.files = append(u.files, &lake.WrittenFile{URL: url, Partition: partition})
 }
 

@@ -33,7 +33,7 @@ func isRetryable(err error) aws.Ternary {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	_, noCredentials := errors.AsType[*credentialsError](err)
 	switch status, code := replyOf(err); {
-	case badCertificate || notTLS || noCredentials:
+	case badCertificate || notTLS || noCredentials || code == "ExpiredToken": // the SDK would sign with the same token
 		return aws.FalseTernary
 	case status == http.StatusTooManyRequests || code == "ConditionalRequestConflict" || code == "InternalError":
 		return aws.TrueTernary

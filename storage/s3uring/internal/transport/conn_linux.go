@@ -24,6 +24,7 @@ type conn struct {
 	idleSince time.Time
 
 	tls        *tls.Conn
+	lowWater   int
 	records    *records // nil where crypto/tls decrypts
 	ciphertext []byte   // where TLS records are received; nil while idle
 	input      []byte   // the part of ciphertext that is yet to be decrypted

@@ -145,7 +145,7 @@ func (x *exchange) transfer() {
 	}
 	buffer, owed := c.parser.Space()
 	if c.tls != nil {
-		buffer, owed = c.ciphertextSpace()
+		buffer, owed = c.ciphertextSpace(), false
 	}
 	if x.prepare(receiving, buffer) {
 		x.loop.ring.Receive(x.operation, c.fd, buffer, owed)
