@@ -15,6 +15,9 @@ func gather64AVX2(out *byte, values *byte, rows []uint32)
 func gather128AVX2(out *byte, values *byte, rows []uint32)
 
 //go:noescape
+func gatherBitsAVX2(out []byte, bitmap []uint64, rows []int32)
+
+//go:noescape
 func indexAVX2(text string, needle string) int
 
 //go:noescape

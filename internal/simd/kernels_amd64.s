@@ -172,6 +172,35 @@ loop:
 	VZEROUPPER
 	RET
 
+// func gatherBitsAVX2(out []byte, bitmap []uint64, rows []int32)
+// Requires: AVX, AVX2
+TEXT ·gatherBitsAVX2(SB), NOSPLIT, $0-72
+	MOVQ         out_base+0(FP), AX
+	MOVQ         bitmap_base+24(FP), CX
+	MOVQ         rows_base+48(FP), DX
+	MOVQ         $0x0000001f0000001f, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         rows_len+56(FP), BX
+	XORQ         SI, SI
+
+loop:
+	VMOVDQU    (DX)(SI*4), Y1
+	VPXOR      Y2, Y2, Y2
+	VPCMPEQD   Y0, Y0, Y3
+	VPSRLD     $0x05, Y1, Y4
+	VPGATHERDD Y3, (CX)(Y4*4), Y2
+	VPANDN     Y0, Y1, Y1
+	VPSLLVD    Y1, Y2, Y1
+	VMOVMSKPS  Y1, DI
+	MOVB       DI, (AX)
+	INCQ       AX
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JB         loop
+	VZEROUPPER
+	RET
+
 // func indexAVX2(text string, needle string) int
 // Requires: AVX, AVX2, BMI
 TEXT ·indexAVX2(SB), NOSPLIT, $0-40
@@ -613,7 +642,7 @@ loop:
 	VPOR       Y6, Y7, Y6
 	VPMINUD    Y1, Y6, Y6
 	VPXOR      Y7, Y7, Y7
-	VPCMPEQD   Y2, Y2, Y8
+	VPCMPEQD   Y3, Y3, Y8
 	VPSRLD     $0x05, Y6, Y9
 	VPGATHERDD Y8, (CX)(Y9*4), Y7
 	VPANDN     Y3, Y6, Y6

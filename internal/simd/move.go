@@ -3,6 +3,7 @@ package simd
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unsafe"
 )
 
@@ -27,6 +28,25 @@ func Gather[T any, Row int32 | uint32](out, values []T, rows []Row) {
 	for i := done; i < len(rows); i++ {
 		out[i] = values[rows[i]]
 	}
+}
+
+// GatherBits sets bit i of out to bit rows[i] of bitmap, and the rest of its last word to ones.
+// It reports whether all are set.
+func GatherBits(out, bitmap []uint64, rows []int32) (allSet bool) {
+	out = out[:(len(rows)+63)/64]
+	done := bulk(len(rows)) &^ 63
+	if done > 0 {
+		_ = bitmap[Max(Cast[uint32](rows[:done]))>>6]
+		gatherBitsAVX2(Cast[byte](out), bitmap, rows[:done])
+	}
+	for ; done < len(rows); done += 64 {
+		word := ^uint64(0)
+		for i, row := range rows[done:min(done+64, len(rows))] {
+			word ^= (^bitmap[row>>6] >> (row & 63) & 1) << (i & 63)
+		}
+		out[done/64] = word
+	}
+	return !slices.ContainsFunc(out, func(word uint64) bool { return word != ^uint64(0) })
 }
 
 // Spread moves the values that lie side by side from row start on to the rows

@@ -144,6 +144,20 @@ func TestMoves(t *testing.T) {
 	})
 }
 
+func TestGatherBits(t *testing.T) {
+	eachTwin(func(r *rand.Rand, n int) {
+		bitmap := generate(5, func(int) uint64 { return r.Uint64() | -uint64(n%2) })
+		rows, out, allSet := generate(n, func(int) int32 { return r.Int32N(320) }), make([]uint64, 3), true
+		reported := GatherBits(out, bitmap, rows)
+		for i, row := range rows {
+			want := bitmap[row/64] >> (row % 64) & 1
+			require.Equal(t, want, out[i/64]>>(i%64)&1)
+			allSet = allSet && want == 1
+		}
+		require.Equal(t, allSet, reported)
+	})
+}
+
 func TestUnpack(t *testing.T) {
 	eachTwin(func(r *rand.Rand, n int) {
 		for width := range 33 {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"lakesql/exec/internal/flow"
+	"lakesql/exec/internal/merge"
 	"lakesql/exec/internal/scan"
 	"lakesql/internal/eval"
 	"lakesql/internal/lake"
@@ -36,7 +37,9 @@ func (c *Compiler) scan(n *plan.Scan, d demand) flow.Stream {
 		options.Filters = append(options.Filters, spec)
 	}
 	narrow(&options, n, d)
-	run := &scanRun{query: q, scan: scan.Start(q.Context, options), types: plan.TypesOf(output)}
+	merger := merge.New(options)
+	options.Expand = merger.Expand
+	run := &scanRun{query: q, merger: merger, scan: scan.Start(q.Context, options), types: plan.TypesOf(output)}
 	c.Scans[n] = append(c.Scans[n], run.scan)
 	if d.ordered {
 		run.turns = &turns{waiting: map[int64]chan struct{}{}, finished: map[int64]bool{}}
@@ -49,8 +52,12 @@ func (c *Compiler) scan(n *plan.Scan, d demand) flow.Stream {
 }
 
 type scanRun struct {
-	query   *flow.Query
-	scan    *scan.Scan
+	query  *flow.Query
+	scan   *scan.Scan
+	merger *merge.Merger
+	// reading counts the workers that may still have a morsel.
+	reading atomic.Int32
+	merging atomic.Bool
 	types   []types.Type
 	turns   *turns // nil unless ordered
 	stopped atomic.Bool
@@ -61,9 +68,11 @@ func (s *scanRun) run(sink flow.Sink) {
 	s.query.Parallel(s.query.Workers(), func(w *flow.Worker) {
 		reader, next := s.scan.NewReader(), noticingStop(sink, &s.stopped)(w)
 		defer reader.Close()
+		s.reading.Add(1)
 		for !s.stopped.Load() {
 			sequence, ok, err := reader.NextMorsel(w.Idle)
 			if sqlerr.Check(err); !ok {
+				s.pushMerged(next)
 				return
 			}
 			if s.turns == nil {
@@ -74,6 +83,14 @@ func (s *scanRun) run(sink flow.Sink) {
 			w.Yield()
 		}
 	})
+}
+
+// pushMerged adds the rows that a key table's merges make. In an ordered scan the last worker to finish does that alone.
+func (s *scanRun) pushMerged(next flow.Consumer) {
+	if s.turns != nil && (s.reading.Add(-1) > 0 || s.merging.Swap(true)) {
+		return
+	}
+	s.merger.Rows(s.query.Context, func(b *vector.Batch) bool { return !s.stopped.Load() && next(b) })
 }
 
 func (s *scanRun) read(reader *scan.Reader, next flow.Consumer) {

@@ -14,6 +14,8 @@
 package scan
 
 import (
+	"context"
+
 	"lakesql/internal/lake"
 	"lakesql/internal/memory"
 	"lakesql/internal/sqlerr"
@@ -50,11 +52,17 @@ type Options struct {
 	Memory  *memory.Account
 	Warn    sqlerr.Warn // may be nil
 	Table   lake.Table
+	// Expand returns the files to read for a merge, in a table that has any. It may throw.
+	Expand func(context.Context, *lake.Merge) []lake.File
 	// Output lists the columns of each batch, as FilterSpec.Columns does. It may be empty.
 	Output  []int
 	Filters []FilterSpec
 	// Prune is nil, or true for every row that passes the filters.
 	Prune lake.Predicate
+	// Rows, unless nil, are the only ones to read.
+	Rows RowList
+	// Preferred may be nil, and must be if Ordered is set.
+	Preferred *Preference
 	// Ordered makes morsel sequence numbers follow the table's order.
 	Ordered bool
 	// MayStopEarly says that a LIMIT waits above, so little is fetched ahead at first.

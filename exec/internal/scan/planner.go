@@ -66,7 +66,13 @@ func (p *planner) planFiles() (err error) {
 		p.running.Go(func() {
 			defer close(plan.done)
 			defer sqlerr.Catch(&plan.err)
-			plan.deliveries = s.planFile(file)
+			files := []lake.File{file}
+			if file.Merge != nil {
+				files = s.options.Expand(s.ctx, file.Merge)
+			}
+			for _, file := range files {
+				plan.deliveries = append(plan.deliveries, s.planFile(file)...)
+			}
 		})
 	}
 	return nil
@@ -91,27 +97,49 @@ func (p *planner) nextBlock(ctx context.Context) (*storage.Block, error) {
 			d := p.pending[0]
 			p.pending[0], p.pending = nil, p.pending[1:]
 			if ranges, isWanted := d.ranges(); isWanted {
-				return &storage.Block{Object: d.file.object, Ranges: ranges, More: len(p.pending) > 0, Tag: d}, nil
+				return &storage.Block{Object: d.file.object, Ranges: ranges, More: len(p.pending) > 0 && p.scan.options.Preferred == nil, Tag: d}, nil
 			}
 		}
-		var plan *filePlan
-		select {
-		case plan = <-p.queue:
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if more, err := p.takePlans(ctx); !more {
+			return nil, err
+		}
+	}
+}
+
+// takePlans fills pending from the next plan, or from several if there is a preference among them.
+func (p *planner) takePlans(ctx context.Context) (more bool, err error) {
+	preferred := p.scan.options.Preferred
+	for files := 0; files == 0 || preferred != nil && files < preferredFiles; files++ {
+		plan, err := p.nextPlan(ctx)
+		if err != nil {
+			return false, err
 		}
 		if plan == nil {
-			return nil, nil
+			break
 		}
-		select {
-		case <-plan.done:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		if plan.err != nil {
-			return nil, plan.err
-		}
-		p.pending = plan.deliveries
+		p.pending, more = append(p.pending, plan.deliveries...), true
 		p.taken <- struct{}{}
+	}
+	if preferred != nil {
+		preferred.sort(p.pending)
+	}
+	return more, nil
+}
+
+// nextPlan waits until the next plan is ready. It returns nil after the last.
+func (p *planner) nextPlan(ctx context.Context) (plan *filePlan, err error) {
+	select {
+	case plan = <-p.queue:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if plan == nil {
+		return nil, nil
+	}
+	select {
+	case <-plan.done:
+		return plan, plan.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 }

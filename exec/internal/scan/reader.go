@@ -24,9 +24,10 @@ type Reader struct {
 	filters   filterChain
 	deleted   deletedRows
 
-	passing   []int32 // rows of the window
-	survivors []int32 // rows since the batch's first window
-	batch     vector.Batch
+	passing    []int32 // rows of the window
+	survivors  []int32 // rows since the batch's first window
+	spareValid vector.Bitmap
+	batch      vector.Batch
 }
 
 // column is a reader's state for one source.
@@ -195,7 +196,7 @@ func (r *Reader) filterWindow(window parquet.Rows) parquet.Rows {
 		}
 		for _, slot := range r.filters.slots {
 			if c := r.columns[slot]; c.isLoaded && (c.isOutput || c.usesLeft > 0) {
-				keepRows(&c.values, kept)
+				keepRows(&c.values, kept, &r.spareValid)
 			}
 		}
 		if window.Picks == nil {

@@ -33,23 +33,26 @@ func (f *dataFile) refine(groups []*rowGroup) []*rowGroup {
 		g.chooseColumns()
 		storedBytes += g.storedBytes()
 	}
+	if rows := f.scan.options.Rows; rows != nil {
+		return f.keepListed(groups, rows[f.URL])
+	}
 	prune := f.scan.options.Prune
 	if prune == nil || f.isRemote() && storedBytes < leastRemoteBytesToRefine {
 		return groups
 	}
-	dropEmpty := func() {
-		groups = slices.DeleteFunc(groups, func(g *rowGroup) bool {
-			if len(g.spans) == 0 {
-				g.countSkipped()
-			}
-			return len(g.spans) == 0
-		})
-	}
 	f.pruneByBlooms(groups, prune)
-	dropEmpty()
+	groups = dropEmpty(groups)
 	f.prunePages(groups, prune, storedBytes)
-	dropEmpty()
-	return groups
+	return dropEmpty(groups)
+}
+
+func dropEmpty(groups []*rowGroup) []*rowGroup {
+	return slices.DeleteFunc(groups, func(g *rowGroup) bool {
+		if len(g.spans) == 0 {
+			g.countSkipped()
+		}
+		return len(g.spans) == 0
+	})
 }
 
 func (f *dataFile) isRemote() bool { return f.Body == nil && !storage.IsLocal(f.URL) }
@@ -136,17 +139,24 @@ func (f *dataFile) prunePages(groups []*rowGroup, prune lake.Predicate, storedBy
 			continue
 		}
 		if index == nil {
-			const alwaysCheapBytes = 64 << 10
-			extent := pageIndexExtent(f.Footer)
-			if extent.Length > max(storedBytes/leastSavingFactor, alwaysCheapBytes) {
+			if index = f.readPageIndex(storedBytes); index == nil {
 				return
 			}
-			data, err := f.readMetadata(extent)
-			sqlerr.Check(err)
-			index = &pageIndex{extent.Offset, data}
 		}
 		g.prunePages(index, prune, columns)
 	}
+}
+
+// readPageIndex returns nil if there is none, or it is too large for what it may save. It throws.
+func (f *dataFile) readPageIndex(storedBytes int64) *pageIndex {
+	const alwaysCheapBytes = 64 << 10
+	extent := pageIndexExtent(f.Footer)
+	if extent.Length <= 0 || extent.Length > max(storedBytes/leastSavingFactor, alwaysCheapBytes) {
+		return nil
+	}
+	data, err := f.readMetadata(extent)
+	sqlerr.Check(err)
+	return &pageIndex{extent.Offset, data}
 }
 
 func pageIndexExtent(footer *parquet.Footer) parquet.Extent {
@@ -228,13 +238,19 @@ func (g *rowGroup) prunePages(index *pageIndex, prune lake.Predicate, columns []
 				end = min(end, c.pages[1].FirstRow)
 			}
 		}
-		switch last := len(g.spans) - 1; {
-		case !prune.MayMatch(bounds):
+		if prune.MayMatch(bounds) {
+			g.addSpan(rowSpan{start, end})
+		} else {
 			g.pageIndex = index
-		case last >= 0 && g.spans[last].end == start:
-			g.spans[last].end = end
-		default:
-			g.spans = append(g.spans, rowSpan{start, end})
 		}
+	}
+}
+
+// addSpan adds rows that lie past all spans.
+func (g *rowGroup) addSpan(span rowSpan) {
+	if last := len(g.spans) - 1; last >= 0 && g.spans[last].end == span.start {
+		g.spans[last].end = span.end
+	} else {
+		g.spans = append(g.spans, span)
 	}
 }

@@ -21,8 +21,8 @@ func keep[T any](values []T, rows []int32) []T {
 	return values[:len(rows)]
 }
 
-// keepRows is keep for a vector.
-func keepRows(v *vector.Vector, rows []int32) {
+// keepRows is keep for a vector, which may swap its validity for spare.
+func keepRows(v *vector.Vector, rows []int32, spare *vector.Bitmap) {
 	v.Len = len(rows)
 	switch {
 	case v.Encoding == vector.Constant:
@@ -41,16 +41,11 @@ func keepRows(v *vector.Vector, rows []int32) {
 	if !v.HasNulls() {
 		return
 	}
-	var anyNull uint64
-	for word := range vector.Words(len(rows)) {
-		var nulls uint64
-		for i, row := range rows[word<<6 : min(len(rows), (word+1)<<6)] {
-			nulls |= (v.Valid.Bit(int(row)) ^ 1) << (i & 63)
-		}
-		v.Valid[word], anyNull = ^nulls, anyNull|nulls
-	}
-	if v.Valid = v.Valid[:vector.Words(len(rows))]; anyNull == 0 {
+	*spare = vector.Sized(*spare, vector.Words(len(rows)))
+	if simd.GatherBits(*spare, v.Valid, rows) {
 		v.Valid = v.Valid[:0]
+	} else {
+		v.Valid, *spare = *spare, v.Valid
 	}
 }
 

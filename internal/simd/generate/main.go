@@ -22,7 +22,8 @@ func main() {
 		"selectRange": selectRange, "selectCompare": selectCompare, "selectMembers": selectMembers,
 		"selectByTable": selectByTable, "selectBySmallTable": selectBySmallTable,
 		"add": add, "subtract": subtract, "multiply": multiply, "minMax": minMax, "mix": mix,
-		"max": maxCode, "unpack": unpack, "widen": widen, "gather": gathers, "spread": spreads, "index": index,
+		"max": maxCode, "unpack": unpack, "widen": widen, "gather": gathers, "gatherBits": gatherBits,
+		"spread": spreads, "index": index,
 	}
 	for _, name := range slices.Sorted(maps.Keys(kernels)) {
 		kernels[name]()
@@ -52,7 +53,9 @@ func element(slice, i reg.Register, size uint8, offset int) operand.Mem {
 	return operand.Mem{Base: slice, Index: i, Scale: size, Disp: offset}
 }
 
-func at(address reg.Register, offset int) operand.Mem { return operand.Mem{Base: address, Disp: offset} }
+func at(address reg.Register, offset int) operand.Mem {
+	return operand.Mem{Base: address, Disp: offset}
+}
 
 func load(from operand.Mem) reg.VecVirtual {
 	v := build.YMM()

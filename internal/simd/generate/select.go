@@ -77,10 +77,25 @@ func selectMembers() {
 		a, b := apply(build.VPSUBQ, low, load(element(values, i, 8, 0))), apply(build.VPSUBQ, low, load(element(values, i, 8, 32)))
 		isNear := apply(build.VPCMPEQD, nothing, narrow(0xdd, a, b))
 		offsets := apply(build.VPMINUD, span, apply3(build.VPOR, narrow(0x88, a, b), apply3(build.VPANDN, span, isNear)))
-		words := zero()
-		build.VPGATHERDD(apply(build.VPCMPEQD, nothing, nothing), element(bitmap, apply(build.VPSRLD, operand.U8(5), offsets), 4, 0), words)
-		return testBits(words, offsets, thirtyOne)
+		return bitsAt(bitmap, offsets, thirtyOne)
 	})
+}
+
+func gatherBits() {
+	function("gatherBits", "func(out []byte, bitmap []uint64, rows []int32)")
+	out, bitmap, rows, thirtyOne := base("out"), base("bitmap"), base("rows"), constant(31<<32|31)
+	eachStep(length("rows"), func(i reg.Register) {
+		build.MOVB(bitsAt(bitmap, load(element(rows, i, 4, 0)), thirtyOne).As8(), at(out, 0))
+		build.INCQ(out)
+	})
+	finish()
+}
+
+// bitsAt returns the bits of a bitmap that numbers name.
+func bitsAt(bitmap reg.Register, numbers, thirtyOne reg.VecVirtual) reg.GPVirtual {
+	words := zero()
+	build.VPGATHERDD(apply(build.VPCMPEQD, thirtyOne, thirtyOne), element(bitmap, apply(build.VPSRLD, operand.U8(5), numbers), 4, 0), words)
+	return testBits(words, numbers, thirtyOne)
 }
 
 // selectByTable loads one byte at a time, which beats the gather instruction on most processors.
