@@ -70,7 +70,8 @@ def test_pyiceberg_changes_and_evolution(lake: Lake) -> None:
     table.overwrite(rows.slice(0, 1), overwrite_filter="id > 7")
     lake.agrees_with_pyiceberg("from_python")
     with table.update_schema() as schema:
-        schema.update_column("id", LongType()).rename_column("name", "letter").add_column("name", StringType())
+        schema.update_column("id", LongType()).rename_column("name", "letter")
+    table.update_schema().add_column("name", StringType()).commit()
     with table.update_spec() as spec:
         spec.add_field("id", BucketTransform(3))
     table.append(pa.table({"id": [2**40, 4], "letter": ["y", "z"], "name": ["new", None]}))

@@ -22,11 +22,8 @@ func encodeAvro(schema, headerSchema object, header map[string][]byte, count int
 	if err != nil {
 		return nil, err
 	}
-	options := []ocf.WriterOpt{ocf.WithSchema(string(mustJSON(headerSchema))), ocf.WithMetadata(header)}
-	// Setting up a compressor takes longer than all else in a small commit.
-	if count > 16 {
-		options = append(options, ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed)))
-	}
+	// Even the smallest file is compressed: without a codec the header names none, which PyIceberg can't read.
+	options := []ocf.WriterOpt{ocf.WithSchema(string(mustJSON(headerSchema))), ocf.WithMetadata(header), ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed))}
 	var out bytes.Buffer
 	writer, err := ocf.NewWriter(&out, parsed, options...)
 	if err != nil {
