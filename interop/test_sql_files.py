@@ -1,9 +1,26 @@
-"""The expected values of the SQL test files marked `reference mysql` are those of a real MySQL."""
+"""The SQL tests that need a real MySQL, or more time than `make test` has."""
+
+import pytest
 
 from peers.process import REPOSITORY, run
 
 
+def go_test(name: str, *options: str) -> str:
+    command = ["go", "test", "-tags", "gms_pure_go", "./sqllogictest", "-v", "-count=1", "-run", f"^{name}$"]
+    return run([*command, *options], cwd=REPOSITORY)
+
+
 def test_plain_files_pass_on_mysql(mysql_port: int) -> None:
-    command = ["go", "test", "-tags", "gms_pure_go", "./sqllogictest", "-v", "-count=1", "-run", "TestFiles"]
-    output = run([*command, "-mysql", f"root@tcp(127.0.0.1:{mysql_port})/"], cwd=REPOSITORY)
-    assert "--- PASS: TestFiles/" in output
+    assert "--- PASS: TestFiles/" in go_test("TestFiles", "-mysql", f"root@tcp(127.0.0.1:{mysql_port})/")
+
+
+def test_random_queries_agree_with_mysql(mysql_port: int) -> None:
+    name = "TestRandomQueriesAgreeWithMySQL"
+    assert f"--- PASS: {name}" in go_test(name, "-mysql", f"root@tcp(127.0.0.1:{mysql_port})/", "-queries", "10000")
+
+
+def test_public_corpus() -> None:
+    output = go_test("TestCorpus", "-corpus")
+    if "--- SKIP: TestCorpus" in output:
+        pytest.skip("the public test files are absent")
+    assert "--- PASS: TestCorpus/" in output

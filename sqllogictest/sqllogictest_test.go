@@ -18,9 +18,10 @@ import (
 )
 
 var (
-	update   = flag.Bool("update", false, "rewrite the expected results with what the server gives")
-	mysqlDSN = flag.String("mysql", "", "run the plain MySQL files on this MySQL server, whose database slt is dropped")
-	files    = flag.String("files", "testdata", "the file or folder to run")
+	update     = flag.Bool("update", false, "rewrite the expected results with what the server gives")
+	mysqlDSN   = flag.String("mysql", "", "run the plain MySQL files on this MySQL server, whose database slt is dropped")
+	withCorpus = flag.Bool("corpus", false, "run the public test files, which takes minutes")
+	files      = flag.String("files", "testdata", "the file or folder to run")
 )
 
 const maxFailuresShown = 20
@@ -64,6 +65,21 @@ func TestFiles(t *testing.T) {
 					t.Run(c.name, func(t *testing.T) { play(t, path, s, embedded(t, c)) })
 				}
 			}
+		})
+	}
+}
+
+// TestCorpus runs SQLite's public test files, on Iceberg tables.
+func TestCorpus(t *testing.T) {
+	corpus, exists := corpusFolder(t)
+	if !*withCorpus || !exists {
+		t.Skip("needs -corpus, and the public test files in " + corpus)
+	}
+	root := filepath.Join(corpus, "sqllogictest")
+	for _, path := range scriptPaths(t, root) {
+		t.Run(strings.TrimPrefix(path, root+string(filepath.Separator)), func(t *testing.T) {
+			t.Parallel()
+			play(t, path, load(t, path), embedded(t, configurations()[0]))
 		})
 	}
 }

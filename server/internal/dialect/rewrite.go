@@ -22,6 +22,7 @@ var rewrites = []func(*rewriter) bool{
 	(*rewriter).withinGroup,
 	(*rewriter).frameOffset,
 	(*rewriter).literalSpelling,
+	(*rewriter).namesCollation,
 	(*rewriter).keywordArguments,
 	(*rewriter).operatorWords,
 }
@@ -243,16 +244,26 @@ func (r *rewriter) withinGroup() bool {
 	return true
 }
 
-// frameOffset turns 0.5 PRECEDING into INTERVAL 0.5 lakesql_offset PRECEDING, since vitess
-// takes only an integer or an interval there.
+// frameOffset turns 0.5 PRECEDING into INTERVAL 'lakesql_offset 0.5' DAY PRECEDING, since
+// vitess takes only an integer there, or an interval of a literal and a known unit.
 func (r *rewriter) frameOffset() bool {
 	if !r.peekAt(-1).isAny("ROWS", "RANGE", "BETWEEN", "AND") || !r.peekAt(1).isAny("PRECEDING", "FOLLOWING") ||
-		r.peek().kind == word || strings.Trim(r.peek().value, "0123456789") == "" {
+		r.peek().kind != number || strings.Trim(r.peek().value, "0123456789") == "" {
 		return false
 	}
 	r.emit("INTERVAL")
-	r.copyToken()
-	r.emit(MarkerPrefix + "offset")
+	r.emitToken(text, MarkerPrefix+"offset "+r.next().value)
+	r.emit("DAY")
+	return true
+}
+
+// namesCollation turns the COLLATE of SET NAMES, which vitess drops, into an assignment of its own.
+func (r *rewriter) namesCollation() bool {
+	if !r.peekAt(-2).is("NAMES") || !r.peekAt(-3).isAny("SET", ",") || !r.tokens[0].is("SET") || !r.accept("COLLATE") {
+		return false
+	}
+	r.emit(", collation_connection =")
+	r.emitToken(text, r.nameOrText())
 	return true
 }
 

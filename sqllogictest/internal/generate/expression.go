@@ -176,7 +176,7 @@ var (
 	extremeForms = []string{"min({x})", "max({x})"}
 )
 
-// aggregate returns an aggregate of columns. Its argument always has one, lest it belong to an outer query.
+// aggregate returns an aggregate that reads no outer column, so that it belongs to the query that has columns.
 func (g *Generator) aggregate(k kind, columns []operand, mayBeDistinct bool) string {
 	form := pick(g, extremeForms...)
 	if int(k) < len(aggregateForms) && !g.oneIn(3) {

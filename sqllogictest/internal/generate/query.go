@@ -54,27 +54,33 @@ func (g *Generator) orderAndLimit(columns int) string {
 
 // query returns a query whose columns are c0, c1 and so on, of these kinds.
 func (g *Generator) query(kinds []kind, s scope) string {
-	if !g.oneIn(8) {
-		return g.block(kinds, s, true)
+	switch g.random.IntN(16) {
+	case 0:
+		return g.block(kinds, s, false) + pick(g, " UNION ", " UNION ALL ") + g.block(kinds, s, false)
+	case 1:
+		return g.block(kinds, s, true) + pick(g, " INTERSECT ", " EXCEPT ") + pick(g, "", "ALL ") + g.block(kinds, s, true)
 	}
-	operator := pick(g, "UNION", "UNION ALL", "UNION ALL", "INTERSECT", "EXCEPT", "INTERSECT ALL", "EXCEPT ALL")
-	// MySQL mishandles the row that an aggregate makes of no rows, in INTERSECT and EXCEPT.
-	mayGroup := strings.HasPrefix(operator, "UNION")
-	return g.block(kinds, s, mayGroup) + " " + operator + " " + g.block(kinds, s, mayGroup)
+	return g.block(kinds, s, false)
 }
 
-func (g *Generator) block(kinds []kind, s scope, mayGroup bool) string {
+// block returns one SELECT. For INTERSECT and EXCEPT it avoids two faults of MySQL: that matches
+// NULL to a value of a column that can't be NULL, and mishandles an aggregate of no rows.
+func (g *Generator) block(kinds []kind, s scope, isMatched bool) string {
 	from, s := g.from(s)
 	from += g.where(s)
 	switch choice := g.random.IntN(8); {
-	case choice < 2 && mayGroup:
+	case choice < 2 && !isMatched:
 		var grouping string
 		grouping, s = g.groupBy(kinds, s)
 		from += grouping
 	case choice == 2:
 		s = scope{operands: several(len(kinds), func(i int) operand { return operand{g.window(kinds[i], s.operands), kinds[i]} })}
 	}
-	items := list(len(kinds), func(i int) string { return fmt.Sprint(g.expression(kinds[i], s, g.random.IntN(3)), " AS c", i) })
+	item := "%s AS c%d"
+	if isMatched {
+		item = "CASE WHEN TRUE THEN %s END AS c%d"
+	}
+	items := list(len(kinds), func(i int) string { return fmt.Sprintf(item, g.expression(kinds[i], s, g.random.IntN(3)), i) })
 	return "SELECT " + pick(g, "", "", "", "", "DISTINCT ") + items + " FROM " + from
 }
 

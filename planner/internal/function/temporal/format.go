@@ -4,8 +4,11 @@ import (
 	"strings"
 	"time"
 
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/planner/internal/function/kernel"
+	"lakesql/planner/internal/function/typing"
 )
 
 // The specifiers of DATE_FORMAT and STR_TO_DATE, by what they need.
@@ -24,6 +27,16 @@ var weekModes = map[byte]int64{'U': 0, 'u': mondayFirst, 'V': noWeekZero, 'X': n
 type fields struct {
 	days, year, month, day int64
 	clock                  int64
+}
+
+// inEnglish binds a function that may spell the names of days or months.
+func inEnglish(body func(*kernel.Row)) func(typing.Call) *plan.Expr {
+	return func(c typing.Call) *plan.Expr {
+		if locale, _ := c.Setting("lc_time_names").(string); locale != "" && !strings.HasPrefix(strings.ToLower(locale), "en_") {
+			sqlerr.Throwf(sqlerr.NotSupported, "%s knows only English names, and lc_time_names is %s", c.Name, locale)
+		}
+		return c.Returns(types.StringType, kernel.Rows(body))
+	}
 }
 
 func formatDatetime(r *kernel.Row) {

@@ -63,9 +63,12 @@ func weekOf(days, mode int64) (year, week int64) {
 	return year, types.FloorDiv(days-firstWeek(year, mode), 7) + 1
 }
 
-func week(r *kernel.Row) {
-	_, week := weekOf(r.Int(0), r.IntOr(1, 0))
-	r.SetInt(week)
+func bindWeek(c typing.Call) *plan.Expr {
+	usualMode := c.NumberSetting("default_week_format")
+	return c.Returns(bigint, kernel.Rows(func(r *kernel.Row) {
+		_, week := weekOf(r.Int(0), r.IntOr(1, usualMode))
+		r.SetInt(week)
+	}))
 }
 
 func yearWeek(r *kernel.Row) {

@@ -56,10 +56,10 @@ var Functions = typing.Definitions{
 	"second":      part(clock, func(micros int64) int64 { return abs(micros) / second % 60 }),
 	"microsecond": part(clock, func(micros int64) int64 { return abs(micros) % second }),
 	"time_to_sec": part(clock, func(micros int64) int64 { return micros / second }),
-	"week":        typing.Define(bigint, week, date, integer).Optional(1),
+	"week":        typing.Custom(bindWeek, date, integer).Optional(1),
 	"yearweek":    typing.Define(bigint, yearWeek, date, integer).Optional(1),
-	"dayname":     typing.Define(types.StringType, func(r *kernel.Row) { r.SetText(weekdayOf(r.Int(0)).String()) }, date),
-	"monthname":   typing.Define(types.StringType, func(r *kernel.Row) { r.SetText(time.Month(monthOf(r.Int(0))).String()) }, date),
+	"dayname":     typing.Custom(inEnglish(func(r *kernel.Row) { r.SetText(weekdayOf(r.Int(0)).String()) }), date),
+	"monthname":   typing.Custom(inEnglish(func(r *kernel.Row) { r.SetText(time.Month(monthOf(r.Int(0))).String()) }), date),
 
 	"last_day":    typing.Define(types.DateType, lastDay, date),
 	"from_days":   typing.Define(types.DateType, fromDays, integer),
@@ -74,7 +74,7 @@ var Functions = typing.Definitions{
 	"period_add":  typing.Define(bigint, periodAdd, integer, integer),
 	"period_diff": typing.Define(bigint, func(r *kernel.Row) { r.SetInt(periodMonths(r.Int(0)) - periodMonths(r.Int(1))) }, integer, integer),
 
-	"date_format": typing.Define(types.StringType, formatDatetime, datetime, str),
+	"date_format": typing.Custom(inEnglish(formatDatetime), datetime, str),
 	"time_format": typing.Define(types.StringType, formatTime, clock, str),
 	"str_to_date": typing.Custom(bindParse, str, str),
 }

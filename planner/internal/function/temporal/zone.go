@@ -73,7 +73,8 @@ func bindFromUnixtime(c typing.Call) *plan.Expr {
 	if len(c.Args) == 1 {
 		return local
 	}
-	return c.Apply("date_format", types.StringType, kernel.Rows(formatDatetime), local, c.Args[1])
+	c.Name, c.Args[0] = "date_format", local
+	return inEnglish(formatDatetime)(c)
 }
 
 func bindConvertZone(c typing.Call) *plan.Expr {

@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// divisionDigits is MySQL's default for div_precision_increment.
-	divisionDigits = 4
 	// wordDigits is the number of digits that MySQL computes at a time.
 	wordDigits = 9
 	// maxHiddenScale bounds the digits that are computed and not shown, so that
@@ -113,18 +111,20 @@ func (b *Builder) rescale(e *plan.Expr, scale int) *plan.Expr {
 
 // divide computes, as MySQL does, whole words of digits, and rounds those to the scale that it shows.
 func (b *Builder) divide(l, r *plan.Expr) *plan.Expr {
-	op, scale := plan.OpDivide, min(scaleOf(l)+divisionDigits, types.MaxScale)
+	op, scale := plan.OpDivide, min(scaleOf(l)+b.divisionDigits(), types.MaxScale)
 	result := types.DecimalType(WholeDigits(l)+scaleOf(r)+scale, scale)
-	if l, r = b.Unrounded(l), b.Unrounded(r); computedScale(l, r) == scale {
+	if l, r = b.Unrounded(l), b.Unrounded(r); b.computedScale(l, r) == scale {
 		op = plan.OpQuotient
 	}
 	return b.operate(op, result, l, r)
 }
 
-func computedScale(dividend, divisor *plan.Expr) int {
+func (b *Builder) divisionDigits() int { return int(b.NumberSetting("div_precision_increment")) }
+
+func (b *Builder) computedScale(dividend, divisor *plan.Expr) int {
 	inWords := func(digits int) int { return (digits + wordDigits - 1) / wordDigits * wordDigits }
 	l, r := scaleOf(dividend), scaleOf(divisor)
-	return max(inWords(l)+inWords(r), inWords(l+r+divisionDigits))
+	return max(inWords(l)+inWords(r), inWords(l+r+b.divisionDigits()))
 }
 
 // Mean returns the AVG of values of type t, from their sum and count. It has more digits than it shows.
@@ -135,7 +135,7 @@ func (b *Builder) Mean(sum, count *plan.Expr, t types.Type) *plan.Expr {
 	}
 	whole := t.Digits() - int(t.Scale)
 	mean.Type = types.DecimalType(whole+scaleOf(mean), scaleOf(mean))
-	if scale := min(computedScale(sum, count), maxHiddenScale); scale > scaleOf(mean) {
+	if scale := min(b.computedScale(sum, count), maxHiddenScale); scale > scaleOf(mean) {
 		b.asNumber[mean] = b.operate(plan.OpQuotient, types.DecimalType(whole+scale, scale), sum, count)
 	}
 	b.asDouble[mean] = b.Arithmetic(plan.OpDivide, b.Double(sum), count)

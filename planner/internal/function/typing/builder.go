@@ -9,7 +9,9 @@
 package typing
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -54,6 +56,12 @@ func (b *Builder) Warn(code sqlerr.Code, message string) {
 func (b *Builder) Setting(name string) any {
 	value, _ := b.ctx.GetSessionVariable(b.ctx, name)
 	return value
+}
+
+// NumberSetting returns a system variable of the session that is an integer.
+func (b *Builder) NumberSetting(name string) int64 {
+	n, _ := strconv.ParseInt(fmt.Sprint(b.Setting(name)), 10, 64)
+	return n
 }
 
 // Now returns when the statement began, in microseconds since 1970 in UTC.

@@ -1,0 +1,93 @@
+package function
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/stretchr/testify/require"
+
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner/internal/function/typing"
+)
+
+func TestEveryFunctionIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/functions.md")
+	require.NoError(t, err)
+	isPublic := regexp.MustCompile(`^\w+$`)
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(all)), maps.Keys(synonyms)) {
+		if isPublic.MatchString(name) && !strings.HasPrefix(name, "lakesql_") && !strings.HasSuffix(name, "_user") {
+			require.True(t, strings.Contains(string(page), "`"+strings.ToUpper(name)+"`"), name)
+		}
+	}
+}
+
+func awkwardValues() []*plan.Expr {
+	values := []*plan.Expr{plan.Null(types.NullType), plan.Bool(true), typing.Constant(types.TimeType, -types.MaxTime)}
+	for _, n := range []int64{0, 1, -1, 2, 37, math.MaxInt32, math.MaxInt64, math.MinInt64} {
+		values = append(values, plan.Int(n))
+	}
+	for _, f := range []float64{0.5, -1e300, math.NaN(), math.Inf(1)} {
+		values = append(values, typing.Float(f))
+	}
+	for _, days := range []int64{0, types.MinDay - 400, types.MaxDay + 400} {
+		values = append(values, typing.Constant(types.DateType, days), typing.Constant(types.DatetimeType, days*types.MicrosPerDay))
+	}
+	for _, number := range []string{"18446744073709551615", "-0.000000000000000000000000000001", "99999999999999999999999999999999999999"} {
+		exact, _ := typing.ExactLiteral(number)
+		values = append(values, exact)
+	}
+	for _, text := range []string{"", "é😀", "%", `\`, "$", "$[last].a", "$**[0 to 1]", `[{"a": [1]}]`, "%D%j%U%W%r%", "2024-02-29 1:2", "+14:00"} {
+		values = append(values, typing.String(text))
+	}
+	return append(values, plan.Constant(types.Value{Type: types.BinaryType, S: "\xff\x00"}))
+}
+
+// mustNotPanic calls a function, which may refuse its arguments.
+func mustNotPanic(t *testing.T, b *typing.Builder, name string, args ...*plan.Expr) {
+	err := func() (err error) {
+		defer sqlerr.Catch(&err)
+		b.Fold(all[name].Bind(b, name, args...))
+		return nil
+	}()
+	if err != nil {
+		require.NotEqual(t, sqlerr.Unknown, sqlerr.CodeOf(err), "%s(%s): %v", name, plan.List(args), err)
+	}
+}
+
+func TestAwkwardArgumentsGiveAValueOrAnErrorWithANumber(t *testing.T) {
+	values, random := awkwardValues(), rand.New(rand.NewPCG(1, 0))
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		b := typing.NewBuilder(sql.NewEmptyContext())
+		for range 1500 {
+			args := make([]*plan.Expr, 1+random.IntN(4))
+			for i := range args {
+				args[i] = values[random.IntN(len(values))]
+			}
+			mustNotPanic(t, b, name, args...)
+		}
+	}
+}
+
+func FuzzPatternsAndPaths(f *testing.F) {
+	f.Add(`{"a": [1, 2]}`, "$.a[last - 1]")
+	f.Add("10 Jan 24 1:2:3 PM", "%d %b %y %r")
+	f.Add("aab", `(a)_%\$1`)
+	f.Fuzz(func(t *testing.T, subject, pattern string) {
+		b, s, p := typing.NewBuilder(sql.NewEmptyContext()), typing.String(subject), typing.String(pattern)
+		for _, name := range []string{"json_extract", "json_remove", "str_to_date", "date_format"} {
+			mustNotPanic(t, b, name, s, p)
+		}
+		mustNotPanic(t, b, "like", s, p, typing.String(`\`))
+		mustNotPanic(t, b, "json_set", s, p, s)
+		mustNotPanic(t, b, "regexp_replace", s, p, p)
+	})
+}
