@@ -41,27 +41,8 @@ func (t *Table) eachPart(column, step int, visit func(part)) error {
 	return nil
 }
 
-// noRows are the bounds to which cover adds.
+// noRows are the bounds to which Cover adds.
 var noRows = lake.Bounds{NoNulls: true, AllNulls: true}
-
-// cover returns the bounds of two sets of rows together.
-func cover(a, b lake.Bounds) lake.Bounds {
-	noNulls := a.NoNulls && b.NoNulls
-	switch {
-	case a.AllNulls:
-		a = b
-	case !b.AllNulls:
-		a.HasMin, a.HasMax = a.HasMin && b.HasMin, a.HasMax && b.HasMax
-		if a.HasMin && types.Compare(b.Min, a.Min) < 0 {
-			a.Min = b.Min
-		}
-		if a.HasMax && types.Compare(b.Max, a.Max) > 0 {
-			a.Max = b.Max
-		}
-	}
-	a.NoNulls = noNulls
-	return a
-}
 
 func (t *Table) rows() (rows int64) {
 	for i := range t.files {
@@ -82,7 +63,7 @@ func (t *Table) Summarize(_ context.Context, columns []int) (summary lake.Summar
 		isBoundExact := (column.Type.IsExact() || column.Type.IsTemporal()) && column.Layout != lake.Nanos
 		all, isExact := noRows, true
 		err := t.eachPart(index, 1, func(p part) {
-			all, isExact = cover(all, p.bounds), isExact && (isBoundExact || p.binding == nil)
+			all, isExact = all.Cover(p.bounds), isExact && (isBoundExact || p.binding == nil)
 		})
 		if all.AllNulls {
 			all.Min, all.Max = types.NullValue(column.Type), types.NullValue(column.Type)
@@ -133,7 +114,7 @@ func (e *estimator) add(p part) {
 	if e.previous.HasMax && p.bounds.HasMin && types.Compare(e.previous.Max, p.bounds.Min) <= 0 {
 		e.ascending++
 	}
-	e.all, e.previous = cover(e.all, p.bounds), p.bounds
+	e.all, e.previous = e.all.Cover(p.bounds), p.bounds
 	e.parts++
 }
 

@@ -120,6 +120,7 @@ func (f *keyFilter) Select(b *vector.Batch) []int32 {
 
 // filterProbeScans tells the scans behind the probe side which keys can match.
 func (j *join) filterProbeScans(t *table) {
+	j.listProbeRows(t)
 	for i, key := range t.keys {
 		column := j.probe.Columns[j.probe.keys[i]]
 		origins := j.probe.Origins[column.ID]
@@ -142,6 +143,31 @@ func (j *join) filterProbeScans(t *table) {
 	}
 }
 
+// listProbeRows tells a scan that is joined by its rows' places just which to read.
+func (j *join) listProbeRows(t *table) {
+	const mostListedRows = 1 << 12
+	keyOf := func(column int) (*vector.Vector, *scan.Scan) {
+		for i, key := range t.keys {
+			origins := j.probe.Origins[j.probe.Columns[j.probe.keys[i]].ID]
+			if len(origins) == 1 && origins[0].Column == column && origins[0].Type == key.Type && !j.nullSafe[i] {
+				return key, origins[0].Scan
+			}
+		}
+		return nil, nil
+	}
+	files, source := keyOf(lake.FileColumn)
+	positions, sameSource := keyOf(lake.PositionColumn)
+	if source == nil || source != sameSource || files.Len > mostListedRows {
+		return
+	}
+	rows := scan.RowList{}
+	for row := range files.Len {
+		url := files.Value(row).S
+		rows[url] = append(rows[url], positions.Value(row).N.Int64())
+	}
+	source.KeepRows(rows)
+}
+
 func (t *table) newKeyFilter(key *vector.Vector, columnType types.Type) (f keyFilter) {
 	if columnType.Physical() == types.I64 {
 		if f.members = t.members; f.members != nil {
@@ -161,9 +187,6 @@ func (t *table) newKeyFilter(key *vector.Vector, columnType types.Type) (f keyFi
 
 // keyPredicate returns what statistics can check of the keys, or nil.
 func keyPredicate(key *vector.Vector, column int, columnType types.Type) lake.Predicate {
-	if column < 0 {
-		return nil
-	}
 	if key.Len <= maxListedKeys {
 		in := lake.In{Column: column}
 		for row := range key.Len {

@@ -32,6 +32,8 @@ type Footer struct {
 	rawBytes  int
 	// Known faults of the program that wrote the file.
 	hasStaleByteBounds, hasUnsignedDecimalBounds, hasBoundsMisledByNaN bool
+	// Our own writer gives a chunk with a NaN no bounds and no column index.
+	omitsBoundsForNaN bool
 }
 
 // RowGroup is a horizontal slice of a file.
@@ -103,6 +105,7 @@ func ParseFooter(tail []byte, fileBytes int64, key []byte) (footer *Footer, err 
 	f.hasStaleByteBounds = f.writtenBefore("parquet-mr", 1, 8, 0)        // PARQUET-251
 	f.hasUnsignedDecimalBounds = f.writtenBefore("parquet-cpp", 4, 0, 0) // PARQUET-1655
 	f.hasBoundsMisledByNaN = strings.Contains(f.createdBy, "parquet-go")
+	f.omitsBoundsForNaN = strings.HasPrefix(f.createdBy, "lakesql ")
 	f.validate(fileBytes - length)
 	return f, nil
 }

@@ -76,7 +76,7 @@ func (b *Binding) bounds(st *statistics, rows int64) lake.Bounds {
 		return bounds // the writer's comparisons went wrong
 	}
 	// Writers leave NaN out of the bounds, and it is our greatest value.
-	mayHoldNaN := !st.noNaNs && (l.form == formFloat16 || l.form == formFloat32 || l.form == formFloat64)
+	mayHoldNaN := !st.noNaNs && !b.footer.omitsBoundsForNaN && (l.form == formFloat16 || l.form == formFloat32 || l.form == formFloat64)
 	if mayHoldNaN && b.footer.hasBoundsMisledByNaN {
 		return bounds
 	}

@@ -38,9 +38,8 @@ type demand struct {
 	ordered bool
 	// mayStop tells that a LIMIT may end the stream early.
 	mayStop bool
-	// best is the first key of a top-N above, and rows are those that it has chosen. Either may be nil.
+	// best is nil, or the first key of a top-N above.
 	best *plan.SortKey
-	rows scan.RowList
 }
 
 func (d demand) with(columns plan.ColumnSet) demand {
@@ -103,7 +102,10 @@ func (c *Compiler) operator(node plan.Node, d demand) flow.Stream {
 	case *plan.Limit:
 		return c.limit(n, c.compile(n.Input, demand{columns: d.columns, ordered: true, mayStop: true}))
 	case *plan.Sort:
-		return c.topN(n, d)
+		if n.Limit != plan.NoLimit && len(n.Keys) > 0 {
+			unordered.best = &n.Keys[0]
+		}
+		return c.sort(n, c.compile(n.Input, unordered), d)
 	case *plan.Union:
 		return c.union(n, d)
 	case *plan.Join:

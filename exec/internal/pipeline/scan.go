@@ -36,7 +36,9 @@ func (c *Compiler) scan(n *plan.Scan, d demand) flow.Stream {
 		}
 		options.Filters = append(options.Filters, spec)
 	}
-	narrow(&options, n, d)
+	if d.best != nil && d.best.Expr.Op == plan.OpColumn && plan.IndexOf(output, d.best.Expr.ID) >= 0 {
+		options.Preferred = &scan.Preference{Column: options.Output[plan.IndexOf(output, d.best.Expr.ID)], Greatest: d.best.Descending}
+	}
 	merger := merge.New(options)
 	options.Expand = merger.Expand
 	run := &scanRun{query: q, merger: merger, scan: scan.Start(q.Context, options), types: plan.TypesOf(output)}

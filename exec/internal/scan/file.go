@@ -49,7 +49,7 @@ type delivery struct {
 // planFile returns what must be fetched of a file. It throws.
 func (s *Scan) planFile(file lake.File) (deliveries []*delivery) {
 	f := &dataFile{File: file, scan: s, object: storage.Object{URL: file.URL, SizeBytes: file.SizeBytes, Version: file.Version}}
-	if rows := s.options.Rows; rows != nil && rows[f.URL] == nil || !s.mayMatch(f.constantBounds) {
+	if rows := s.listedRows; rows != nil && rows[f.URL] == nil || !s.mayMatch(f.constantBounds) {
 		s.filesSkipped.Add(1)
 		return nil
 	}

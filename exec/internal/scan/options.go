@@ -59,8 +59,6 @@ type Options struct {
 	Filters []FilterSpec
 	// Prune is nil, or true for every row that passes the filters.
 	Prune lake.Predicate
-	// Rows, unless nil, are the only ones to read.
-	Rows RowList
 	// Preferred may be nil, and must be if Ordered is set.
 	Preferred *Preference
 	// Ordered makes morsel sequence numbers follow the table's order.

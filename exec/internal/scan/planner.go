@@ -48,6 +48,7 @@ func startPlanner(s *Scan) *planner {
 func (p *planner) planFiles() (err error) {
 	defer sqlerr.Catch(&err)
 	s := p.scan
+	s.awaitListedRows()
 	started, taken := 0, 0
 	for file, err := range s.options.Table.Files(s.ctx, s.options.Prune, func(files int) { s.filesSkipped.Add(int64(files)) }) {
 		if err != nil {

@@ -48,6 +48,7 @@ type column struct {
 
 // NewReader returns a reader, which must be closed.
 func (s *Scan) NewReader() *Reader {
+	s.readerOnce.Do(func() { close(s.hasReader) })
 	r := &Reader{scan: s}
 	r.batch.Columns = make([]*vector.Vector, len(s.output))
 	s.dispatch.mu.Lock()

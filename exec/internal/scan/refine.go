@@ -33,7 +33,7 @@ func (f *dataFile) refine(groups []*rowGroup) []*rowGroup {
 		g.chooseColumns()
 		storedBytes += g.storedBytes()
 	}
-	if rows := f.scan.options.Rows; rows != nil {
+	if rows := f.scan.listedRows; rows != nil {
 		return f.keepListed(groups, rows[f.URL])
 	}
 	prune := f.scan.options.Prune

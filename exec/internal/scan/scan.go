@@ -27,6 +27,9 @@ type Scan struct {
 	filters []filterSlots
 	// runtimePrune holds the predicates from AddFilter.
 	runtimePrune atomic.Pointer[lake.And]
+	listedRows   RowList       // nil for all
+	hasReader    chan struct{} // closed by the first NewReader
+	readerOnce   sync.Once
 
 	planner  *planner
 	stream   *storage.Stream
@@ -54,7 +57,7 @@ func Start(ctx context.Context, options Options) *Scan {
 	}
 	options.Workers = max(options.Workers, 1)
 	options.Filters = slices.Clone(options.Filters)
-	s := &Scan{options: options, columns: options.Table.Columns(), usage: &storage.Usage{}}
+	s := &Scan{options: options, columns: options.Table.Columns(), usage: &storage.Usage{}, hasReader: make(chan struct{})}
 	s.env.Memory, s.env.Warn = options.Memory, options.Warn
 	s.ctx, s.cancel = context.WithCancel(storage.WithUsage(ctx, s.usage))
 	s.output = s.slotsOf(options.Output)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 )
 
@@ -59,6 +60,21 @@ func (p *Preference) compare(a, b types.Value) int {
 
 // RowList names rows by their file's URL and their positions, in any order.
 type RowList map[string][]int64
+
+// KeepRows lets the scan leave out all other rows. Its Output must hold
+// lake.FileColumn and lake.PositionColumn, and it must come before the first NewReader.
+func (s *Scan) KeepRows(rows RowList) { s.listedRows = rows }
+
+// awaitListedRows holds back the planning of a scan that KeepRows may yet narrow.
+func (s *Scan) awaitListedRows() {
+	if slices.Contains(s.options.Output, lake.FileColumn) && slices.Contains(s.options.Output, lake.PositionColumn) {
+		select {
+		case <-s.hasReader:
+		case <-s.ctx.Done():
+			sqlerr.Throw(s.ctx.Err())
+		}
+	}
+}
 
 // keepListed leaves the row groups that hold listed rows, with a span for each run of them. It throws.
 func (f *dataFile) keepListed(groups []*rowGroup, positions []int64) []*rowGroup {

@@ -87,6 +87,32 @@ func TestRuntimeFilters(t *testing.T) {
 	require.Less(t, asked, eventCount/2, "a filter that removes little is dropped")
 }
 
+func TestListedRows(t *testing.T) {
+	table := events(t, parquetgo.MaxRowsPerRowGroup(10_000), parquetgo.PageBufferSize(8<<10))
+	url := table.files[0].URL
+	table.files = append(table.files, lake.File{URL: "never opened", SizeBytes: 100})
+	options := scan.Options{Table: table, Output: []int{lake.FileColumn, lake.PositionColumn, 3}, Ordered: true}
+	got := run(t, options, func(s *scan.Scan) { s.KeepRows(scan.RowList{url: {39_999, 8, 7, 8, 9000, 50_000}}) })
+	require.NoError(t, got.err)
+	var want []string
+	for _, row := range []int{7, 8, 9000, 39_999} {
+		want = append(want, fmt.Sprintf("%s|%d|%040d", url, row, row))
+	}
+	require.Equal(t, want, got.rows)
+	require.EqualValues(t, 2, got.stats.RowGroupsSkipped)
+	require.Less(t, got.stats.Bytes, table.files[0].SizeBytes/12, "only their pages are read")
+}
+
+func TestPreferredRowGroupsComeFirst(t *testing.T) {
+	table := &listedTable{columns: []lake.Column{idColumn}}
+	for _, first := range []int64{20, 40, 10, 30} {
+		table.files = append(table.files, save(t, encode(t, idRows(first, 1))))
+	}
+	for greatest, want := range map[bool][]string{false: {"10", "20", "30", "40"}, true: {"40", "30", "20", "10"}} {
+		require.Equal(t, want, run(t, scan.Options{Table: table, Output: []int{0}, Preferred: &scan.Preference{Greatest: greatest}}).rows)
+	}
+}
+
 func TestFiltersAdapt(t *testing.T) {
 	table := events(t)
 	var askedWeak, askedOfDictionary int
