@@ -20,6 +20,7 @@ import (
 	"lakesql/catalog/internal/manifest"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/catalog/internal/metastore/sqlstore"
+	"lakesql/catalog/internal/paimon"
 	"lakesql/storage"
 )
 
@@ -33,6 +34,8 @@ type Catalog struct {
 	views     *sqlstore.Store
 	manifests *manifest.Cache
 	queue     commit.Queue
+	// paimonFiles serves the Paimon tables that are opened by their paths.
+	paimonFiles *paimon.Cache
 }
 
 // manifestCacheBytes holds the manifests of about half a million files with sixteen columns.
@@ -56,7 +59,7 @@ func open(ctx context.Context, io fileio.IO, config Config) (*Catalog, error) {
 	if main.URI == "" {
 		main.URI = embeddedURI
 	}
-	c := &Catalog{io: io, manifests: manifest.NewCache(manifestCacheBytes)}
+	c := &Catalog{io: io, manifests: manifest.NewCache(manifestCacheBytes), paimonFiles: paimon.NewCache(io, paimonCacheBytes)}
 	for _, attachment := range append([]Attachment{main}, config.Attached...) {
 		c.sources = append(c.sources, &source{Attachment: attachment, io: io})
 	}

@@ -32,7 +32,7 @@ type Config struct {
 type Attachment struct {
 	Name string `yaml:"name"`
 	// URI picks the back end: sqlite:PATH, postgres://, http(s):// for Iceberg
-	// REST, glue: or thrift:// for Hive.
+	// REST, glue:, thrift:// for Hive, or paimon:WAREHOUSE.
 	URI       string `yaml:"uri"`
 	Warehouse string `yaml:"warehouse"`
 	// Properties are the back end's own, such as "credential" for REST.
@@ -91,8 +91,10 @@ func (a Attachment) backEnd() (connector, error) {
 		return placingTables(hivelike.OpenGlue), nil
 	case "thrift":
 		return placingTables(hivelike.OpenHive), nil
+	case "paimon":
+		return openPaimonWarehouse, nil
 	}
-	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue: or thrift://")
+	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue:, thrift:// or paimon:")
 }
 
 // placingTables connects to a back end for which lakesql chooses folders in the warehouse.

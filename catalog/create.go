@@ -20,7 +20,10 @@ func (c *Catalog) CreateTable(ctx context.Context, name Name, definition Definit
 	}
 	if replace {
 		if old, err := c.LoadTable(ctx, name); err == nil {
-			replacement := &Transaction{old, commit.Begin(old.target(), old.version)}
+			replacement, err := old.Begin()
+			if err != nil {
+				return nil, err
+			}
 			return replacement, old.describe(replacement.staged.Replace(ctx, definition))
 		} else if !errors.Is(err, ErrNoTable) {
 			return nil, err

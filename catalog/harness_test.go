@@ -15,6 +15,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/stretchr/testify/require"
 
+	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/manifest"
 	"lakesql/catalog/internal/metadata"
 	"lakesql/catalog/internal/positions"
@@ -28,6 +29,7 @@ var errInjected = errors.New("injected fault")
 
 // memoryIO is a store that can fail its nth call.
 type memoryIO struct {
+	fileio.IO   // only for what no Iceberg table needs
 	mu          sync.Mutex
 	objects     map[string][]byte
 	credentials map[string]storage.S3Config

@@ -64,6 +64,9 @@ func (t *Table) PartitionFields(specID int) []PartitionField {
 
 // WriteSpec says how to write data files of a partition spec. An empty folder means the table's own.
 func (t *Table) WriteSpec(specID int, folder string) (lake.WriteSpec, error) {
+	if err := t.checkIceberg(); err != nil {
+		return lake.WriteSpec{}, err
+	}
 	spec, err := commit.WriteSpec(t.version.Metadata, specID, folder)
 	return spec, t.describe(err)
 }
@@ -117,6 +120,10 @@ func (t *Table) Manifests(ctx context.Context, version Version) (files []StoredF
 
 // Partitions counts each partition, from the partition statistics where there are any.
 func (t *Table) Partitions(ctx context.Context, version Version) ([]PartitionTotals, error) {
+	if t.IsPaimon() {
+		totals, err := t.paimon().Partitions(ctx, version)
+		return totals, t.describe(err)
+	}
 	found, err := t.find(version)
 	if err != nil {
 		return nil, err
@@ -127,6 +134,10 @@ func (t *Table) Partitions(ctx context.Context, version Version) ([]PartitionTot
 
 // Reachable returns every file that this version refers to, by its NormalizeURL.
 func (t *Table) Reachable(ctx context.Context) (map[string]StoredFile, error) {
+	if t.IsPaimon() {
+		files, err := t.paimon().Reachable(ctx)
+		return files, t.describe(err)
+	}
 	table := t.version.Metadata
 	files, err := snapshot.Reachable(ctx, t.manifests, table)
 	if err != nil {

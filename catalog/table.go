@@ -77,12 +77,20 @@ func (t *Table) Properties() map[string]string { return maps.Clone(t.version.Met
 
 // Definition returns what would create a table like this one.
 func (t *Table) Definition() (Definition, error) {
+	if t.IsPaimon() {
+		definition, err := t.paimon().Definition()
+		return definition, t.describe(err)
+	}
 	definition, err := alter.Describe(t.version.Metadata)
 	return definition, t.describe(err)
 }
 
 // Read returns the rows of one snapshot, for a scan.
 func (t *Table) Read(version Version) (lake.Table, error) {
+	if t.IsPaimon() {
+		read, err := t.paimon().Read(t.name.String(), version)
+		return read, t.describe(err)
+	}
 	read, err := t.open(version)
 	if err != nil {
 		return nil, err
@@ -91,11 +99,17 @@ func (t *Table) Read(version Version) (lake.Table, error) {
 }
 
 func (t *Table) open(version Version) (*snapshot.Table, error) {
+	if err := t.checkIceberg(); err != nil {
+		return nil, err
+	}
 	read, err := snapshot.Open(t.name.String(), t.manifests, t.version.Metadata, version)
 	return read, t.describe(err)
 }
 
 func (t *Table) find(version Version) (*metadata.Snapshot, error) {
+	if err := t.checkIceberg(); err != nil {
+		return nil, err
+	}
 	found, err := snapshot.Find(t.version.Metadata, version)
 	return found, t.describe(err)
 }
@@ -142,6 +156,9 @@ func (t *Table) InspectColumns(name string) ([]lake.Column, error) { return insp
 
 // Inspect returns a metadata table.
 func (t *Table) Inspect(ctx context.Context, name string, version Version) (Rows, error) {
+	if t.IsPaimon() {
+		return t.inspectPaimon(ctx, name)
+	}
 	found, err := t.find(version)
 	if err != nil {
 		return Rows{}, err

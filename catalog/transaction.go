@@ -18,7 +18,9 @@ type Transaction struct {
 
 // Begin starts a transaction from this version.
 func (t *Table) Begin() (*Transaction, error) {
-	if t.store == nil {
+	if err := t.checkIceberg(); err != nil {
+		return nil, err
+	} else if t.store == nil {
 		return nil, t.describe(errors.New("it is in no catalog, so it can't be changed"))
 	} else if t.version.File == "" {
 		return nil, t.describe(errors.New("this version isn't committed"))

@@ -10,6 +10,8 @@ import (
 	"context"
 	"iter"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"lakesql/internal/types"
 )
 
@@ -75,7 +77,14 @@ type File struct {
 	// Constants gives, by index into Table.Columns, the columns that have one
 	// value in the whole file and need not be stored in it.
 	Constants map[int]types.Value
-	Deletes   []*DeleteFile
+	// Stored gives, likewise, the columns that the file has under another name.
+	// Only in a Merge may one have another type, from which it is cast.
+	Stored  map[int]Column
+	Deletes []*DeleteFile
+	// Deleted is nil, or more rows that are deleted, by their positions.
+	Deleted *roaring64.Bitmap
+	// Merge, if set, is read in place of a file, and URL names its first.
+	Merge *Merge
 }
 
 // DeleteKind says how a delete file names rows.

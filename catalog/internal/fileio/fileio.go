@@ -16,6 +16,7 @@ type IO interface {
 	ReadAll(ctx context.Context, url string) ([]byte, error)
 	ReadRange(ctx context.Context, object storage.Object, offset, length int64) ([]byte, error)
 	List(ctx context.Context, folderURL string) iter.Seq2[storage.Object, error]
+	Glob(ctx context.Context, pattern string) iter.Seq2[storage.Object, error]
 	Put(ctx context.Context, url string, data []byte) error
 	Delete(ctx context.Context, urls ...string) error
 	SetCredentials(prefix string, config storage.S3Config)

@@ -1,64 +1,17 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/twmb/avro"
-	"github.com/twmb/avro/ocf"
+
+	"lakesql/catalog/internal/avrofile"
 )
-
-// rawValues makes partition values decode as they are stored, not as times and fractions.
-var rawValues = func() (options []avro.SchemaOpt) {
-	for _, logical := range []string{"date", "time-micros", "timestamp-micros", "timestamp-nanos", "local-timestamp-micros", "local-timestamp-nanos", "decimal", "uuid"} {
-		options = append(options, avro.CustomType{LogicalType: logical})
-	}
-	return append(options, avro.WithLaxNames(nil))
-}()
-
-// openAvro starts reading records of type T. Fields that T lacks are skipped.
-func openAvro[T any](data []byte) (*ocf.Reader, error) {
-	return ocf.NewReader(bytes.NewReader(data), ocf.WithSchemaOpts(rawValues...),
-		ocf.WithReaderSchemaFunc(func(reader *ocf.Reader) (*avro.Schema, error) {
-			if root := reader.Schema().Root(); dropUnknownFields(root, reflect.TypeFor[T]()) {
-				return root.Schema(rawValues...)
-			}
-			return nil, nil
-		}))
-}
-
-// dropUnknownFields removes from a schema what the Go type has no place for.
-func dropUnknownFields(node *avro.SchemaNode, t reflect.Type) (dropped bool) {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		t = t.Elem()
-	}
-	if t.Kind() != reflect.Struct {
-		return false
-	}
-	for i := range node.Branches {
-		dropped = dropUnknownFields(&node.Branches[i], t) || dropped
-	}
-	if node.Items != nil {
-		dropped = dropUnknownFields(node.Items, t) || dropped
-	}
-	known := map[string]reflect.Type{}
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("avro"), ",")
-		known[name] = field.Type
-	}
-	count := len(node.Fields)
-	node.Fields = slices.DeleteFunc(node.Fields, func(f avro.SchemaField) bool { return known[f.Name] == nil })
-	for i, field := range node.Fields {
-		dropped = dropUnknownFields(&node.Fields[i].Type, known[field.Name]) || dropped
-	}
-	return dropped || len(node.Fields) < count
-}
 
 func orUnknown(n *int64) int64 {
 	if n == nil {
@@ -75,18 +28,9 @@ func valueOf[T any](pointer *T) (value T) {
 }
 
 func decodeList(data []byte) (manifests []*Manifest, err error) {
-	reader, err := openAvro[listRecord](data)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, reader.Close()) }()
-	for {
-		var r listRecord
-		if err := reader.Decode(&r); errors.Is(err, io.EOF) {
-			return manifests, nil
-		} else if err != nil {
-			return nil, err
-		} else if r.Path == "" {
+	records, err := avrofile.ReadAll[listRecord](data)
+	for _, r := range records {
+		if r.Path == "" {
 			return nil, errors.New("a record has no manifest_path")
 		}
 		manifests = append(manifests, &Manifest{
@@ -101,6 +45,7 @@ func decodeList(data []byte) (manifests []*Manifest, err error) {
 			Partitions: valueOf(r.Partitions), KeyMetadata: valueOf(r.KeyMetadata), FirstRowID: orUnknown(r.FirstRowID),
 		})
 	}
+	return manifests, err
 }
 
 // entryDecoder turns a manifest's records into entries.
@@ -111,7 +56,7 @@ type entryDecoder struct {
 }
 
 func decodeEntries(data []byte, specID int32) (entries []Entry, err error) {
-	reader, err := openAvro[entryRecord](data)
+	reader, err := avrofile.Open[entryRecord](data)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 
+	"lakesql/catalog/internal/avrofile"
 	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metadata"
 	"lakesql/internal/sqlerr"
@@ -71,7 +72,7 @@ func (s Store) listInline(ctx context.Context, snapshot *metadata.Snapshot) (man
 		if err != nil {
 			return nil, err
 		}
-		reader, err := openAvro[entryRecord](data)
+		reader, err := avrofile.Open[entryRecord](data)
 		if err != nil {
 			return nil, fmt.Errorf("%s can't be read as a manifest: %w", s.URL(path), err)
 		}

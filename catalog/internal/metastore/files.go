@@ -30,7 +30,7 @@ func ReadMetadata(ctx context.Context, io fileio.IO, file string) (Version, erro
 	if err != nil {
 		return Version{}, fmt.Errorf("%w: %s: %w", ErrUnreadable, file, err)
 	}
-	return Version{file, table}, nil
+	return Version{File: file, Metadata: table}, nil
 }
 
 // FileNumber returns the version in a name such as 00007-<uuid>.metadata.json
@@ -71,7 +71,7 @@ func writeMetadata(ctx context.Context, io fileio.IO, base Version, next *metada
 		Discard(ctx, io, file) // it may have been stored all the same
 		return Version{}, err
 	}
-	return Version{file, next}, nil
+	return Version{File: file, Metadata: next}, nil
 }
 
 // deleteUnlogged removes the metadata files that a commit pushed out of the

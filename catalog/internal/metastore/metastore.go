@@ -56,6 +56,8 @@ func (n Name) String() string { return strings.Join(n.Namespace, ".") + "." + n.
 type Version struct {
 	File     string
 	Metadata *metadata.Table
+	// Foreign is a table of another format. Its Metadata has only a location and properties.
+	Foreign any
 }
 
 // Options say where a catalog is.

@@ -30,9 +30,14 @@ type resolver struct {
 	*statement
 	// rights are the user's, and inside a view its definer's too.
 	rights accounts.Rights
+	// query holds the names. Unless scopes is set, it also says how much of information_schema is needed.
+	query  ast.SelectStatement
+	scopes builtin.Scopes
 }
 
-func (st *statement) resolver() resolver { return resolver{st, st.rights} }
+func (st *statement) resolver(query ast.SelectStatement) resolver {
+	return resolver{statement: st, rights: st.rights, query: query}
+}
 
 func (r resolver) Function(ctx *sql.Context, name string) (sql.Function, bool) {
 	var value string
@@ -77,14 +82,15 @@ func (r resolver) Table(_ *sql.Context, asked planner.TableName) (planner.Relati
 }
 
 func (r resolver) systemTable(name string) (planner.Relation, error) {
-	schema, read, err := r.host.builtin.SystemTable(r.ctx, name)
-	return planner.Relation{Columns: builtinColumns(schema), Rows: func(ctx *sql.Context) ([][]types.Value, error) {
-		rows, err := read(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return builtinValues(ctx, schema, rows)
-	}}, err
+	scopes := r.scopes
+	if scopes == nil {
+		scopes = builtin.ScopesOf(r.query)
+	}
+	relation, found, err := r.host.builtin.SystemTable(r.ctx, name, scopes)
+	if !found && err == nil {
+		err = errNoTable(catalog.Name{Database: sql.InformationSchemaDatabaseName, Table: name})
+	}
+	return relation, err
 }
 
 func (r resolver) tableRelation(name catalog.Name, part string, asked planner.TableName) (planner.Relation, error) {
@@ -197,7 +203,7 @@ func (r resolver) TableFunction(_ *sql.Context, name string, arguments []types.V
 	name = strings.ToLower(name)
 	open, ok := tableFunctions[name]
 	if !ok {
-		return planner.Relation{}, sqlerr.New(noSuchRoutine, "there is no table function %s; there are read_parquet and read_iceberg", name)
+		return planner.Relation{}, sqlerr.New(noSuchRoutine, "there is no table function %s; there are read_parquet, read_iceberg and read_paimon", name)
 	}
 	if err := r.check(r.rights, accounts.File, catalog.Name{}); err != nil {
 		return planner.Relation{}, err
@@ -222,14 +228,19 @@ var tableFunctions = map[string]func(context.Context, *Host, []string) (lake.Tab
 	"read_parquet": func(ctx context.Context, host *Host, paths []string) (lake.Table, error) {
 		return host.executor.OpenParquet(ctx, paths)
 	},
-	"read_iceberg": func(ctx context.Context, host *Host, paths []string) (lake.Table, error) {
+	"read_iceberg": pathReader("read_iceberg takes one path: a table's folder, or one of its metadata files", (*catalog.Catalog).OpenIceberg),
+	"read_paimon":  pathReader("read_paimon takes one path: a table's folder", (*catalog.Catalog).OpenPaimon),
+}
+
+func pathReader(usage string, open func(*catalog.Catalog, context.Context, string) (*catalog.Table, error)) func(context.Context, *Host, []string) (lake.Table, error) {
+	return func(ctx context.Context, host *Host, paths []string) (lake.Table, error) {
 		if len(paths) > 1 {
-			return nil, sqlerr.New(sqlerr.WrongArguments, "read_iceberg takes one path: a table's folder, or one of its metadata files")
+			return nil, sqlerr.New(sqlerr.WrongArguments, "%s", usage)
 		}
-		table, err := host.options.Catalog.OpenIceberg(ctx, paths[0])
+		table, err := open(host.options.Catalog, ctx, paths[0])
 		if err != nil {
 			return nil, err
 		}
 		return table.Read(catalog.Version{})
-	},
+	}
 }

@@ -1,0 +1,155 @@
+package paimon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"lakesql/internal/lake"
+	"lakesql/internal/types"
+)
+
+// reader is one snapshot with a schema. It implements lake.Table and lake.Summarizer.
+type reader struct {
+	branch
+	table   *Table
+	name    string
+	columns []lake.Column
+	// partitionColumns and keyColumns are indexes into columns. The keys leave out the partition's.
+	partitionColumns, keyColumns []int
+	// rules is a merge without files. It is nil for an append table.
+	rules *lake.Merge
+	// isCompactedOnly is set where Paimon's batch reads skip level 0, and higher levels need no merge.
+	isCompactedOnly bool
+	// fallback gives the partitions that this branch lacks. It may be nil.
+	fallback *reader
+}
+
+func newReader(t *Table, name string, b branch) (r *reader, err error) {
+	r = &reader{branch: b, table: t, name: name}
+	options := b.schema.Options
+	for _, option := range []string{"data-evolution.enabled", "chain-table.enabled", "pk-clustering-override"} {
+		if options.Bool(option, false) {
+			return nil, unsupported("option %s", option)
+		}
+	}
+	if kind := cmp.Or(options["type"], "table"); kind != "table" && kind != "materialized-table" {
+		return nil, unsupported("tables of type %s", kind)
+	} else if r.columns, err = columnsOf(b.schema.Fields); err != nil {
+		return nil, err
+	} else if r.partitionColumns, err = b.schema.indexes(b.schema.PartitionKeys); err != nil || len(b.schema.PrimaryKeys) == 0 {
+		return r, err
+	}
+	return r, r.findRules()
+}
+
+func (r *reader) findRules() (err error) {
+	options := r.schema.Options
+	r.rules = &lake.Merge{
+		Sequence: lake.Column{Name: "_SEQUENCE_NUMBER", Type: types.Int64Type, Required: true}, Kind: lake.Column{Name: "_VALUE_KIND", Type: types.Int32Type, Required: true},
+		Descending: strings.EqualFold(options["sequence.field.sort-order"], "descending"),
+	}
+	keys := slices.DeleteFunc(slices.Clone(r.schema.PrimaryKeys), func(key string) bool { return slices.Contains(r.schema.PartitionKeys, key) })
+	if r.keyColumns, err = r.schema.indexes(keys); err != nil {
+		return err
+	} else if fields := options["sequence.field"]; fields != "" {
+		if r.rules.Order, err = r.schema.indexes(strings.Split(fields, ",")); err != nil {
+			return err
+		}
+	}
+	for _, i := range slices.Concat(r.keyColumns, r.rules.Order) {
+		if f := r.schema.Fields[i]; f.Type.isRounded() || len(f.Type.children) > 0 {
+			return unsupported("keys and sequence fields that are nested or have nanoseconds, as %q", f.Name)
+		}
+	}
+	for _, i := range r.keyColumns {
+		// Files in thin mode have a key only among their values.
+		r.rules.Keys = append(r.rules.Keys, lake.Column{Name: r.columns[i].Name, Aliases: []string{"_KEY_" + r.columns[i].Name}, Type: r.columns[i].Type, Required: true})
+	}
+	engine := strings.ToLower(cmp.Or(options["merge-engine"], "deduplicate"))
+	r.isCompactedOnly = engine == "first-row" || options.Bool("deletion-vectors.enabled", false) && !options.Bool("deletion-vectors.merge-on-read", false)
+	if !r.isCompactedOnly {
+		err = r.findEngine(engine)
+	}
+	if options.Bool("ignore-delete", options.Bool(engine+".ignore-delete", false)) {
+		r.rules.Retractions = lake.IgnoreRetractions
+	}
+	return err
+}
+
+func (r *reader) findEngine(engine string) error {
+	if engine == "deduplicate" {
+		return nil
+	} else if engine != "partial-update" {
+		return unsupported("merge engine %s", engine)
+	}
+	for _, option := range slices.Sorted(maps.Keys(r.schema.Options)) {
+		if strings.HasSuffix(option, ".sequence-group") || strings.HasSuffix(option, "aggregate-function") {
+			return unsupported("partial update with the option %s", option)
+		}
+	}
+	if r.rules.Partial, r.rules.Retractions = true, lake.RefuseRetractions; r.schema.Options.Bool("partial-update.remove-record-on-delete", false) {
+		r.rules.Retractions = lake.ApplyDeletes
+	}
+	return nil
+}
+
+// Name implements lake.Table.
+func (r *reader) Name() string { return r.name }
+
+// Columns implements lake.Table.
+func (r *reader) Columns() []lake.Column { return r.columns }
+
+// Statistics implements lake.Table.
+func (r *reader) Statistics(context.Context) (statistics lake.Statistics, err error) {
+	if r.head != nil {
+		statistics.Rows = float64(r.head.TotalRecordCount)
+	}
+	return statistics, nil
+}
+
+// Summarize implements lake.Summarizer, for the rows of an append table without deletes.
+func (r *reader) Summarize(ctx context.Context, columns []int) (summary lake.Summary, ok bool, err error) {
+	if len(columns) > 0 || r.rules != nil || r.fallback != nil || r.head != nil && r.head.IndexManifest != "" {
+		return summary, false, nil
+	}
+	entries, err := r.table.liveEntries(ctx, r.head)
+	for _, e := range entries {
+		summary.Rows += e.File.Rows
+	}
+	return summary, err == nil, err
+}
+
+// Files implements lake.Table.
+func (r *reader) Files(ctx context.Context, filter lake.Predicate, skipped func(files int)) iter.Seq2[lake.File, error] {
+	if filter == nil {
+		filter = lake.And{}
+	}
+	if skipped == nil {
+		skipped = func(int) {}
+	}
+	return func(yield func(lake.File, error) bool) {
+		isTaken := map[string]bool{}
+		for from := r; from != nil; from = from.fallback {
+			p := newPlanner(from, filter, skipped)
+			buckets, err := p.buckets(ctx, isTaken)
+			for i := 0; i < len(buckets) && err == nil; i++ {
+				var files []lake.File
+				files, err = p.files(ctx, buckets[i])
+				for _, file := range files {
+					if !yield(file, nil) {
+						return
+					}
+				}
+			}
+			if err != nil {
+				yield(lake.File{}, fmt.Errorf("table %s: %w", r.name, err))
+				return
+			}
+		}
+	}
+}

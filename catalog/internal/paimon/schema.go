@@ -1,0 +1,209 @@
+package paimon
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lakesql/catalog/internal/metadata"
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+)
+
+func unsupported(format string, args ...any) error {
+	return sqlerr.New(sqlerr.NotSupported, "lakesql doesn't support Paimon's %s", fmt.Sprintf(format, args...))
+}
+
+type schema struct {
+	ID                         int64
+	Fields                     []field
+	PartitionKeys, PrimaryKeys []string
+	Options                    metadata.Properties
+	Comment                    string
+}
+
+type field struct {
+	ID                int
+	Name, Description string
+	Type              dataType
+}
+
+// dataType is a type such as DECIMAL(10, 2) NOT NULL.
+type dataType struct {
+	// name has no parameters, as in TIMESTAMP WITH LOCAL TIME ZONE.
+	name string
+	// size is a length or a precision, or -1.
+	size, scale int
+	required    bool
+	// children are a row's fields, an array's element, or a map's key and value.
+	children []field
+}
+
+var parameters = regexp.MustCompile(`\((\d+)(?:, *(\d+))?\)`)
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *dataType) UnmarshalJSON(data []byte) error {
+	var nested struct {
+		Type                string
+		Nullable            *bool
+		Fields              []field
+		Element, Key, Value *dataType
+	}
+	if json.Unmarshal(data, &nested.Type) != nil {
+		if err := json.Unmarshal(data, &nested); err != nil {
+			return err
+		}
+	}
+	text, required := strings.CutSuffix(strings.ToUpper(nested.Type), " NOT NULL")
+	text, _, _ = strings.Cut(text, "<")
+	*t = dataType{name: parameters.ReplaceAllString(text, ""), size: -1, required: required || nested.Nullable != nil && !*nested.Nullable, children: nested.Fields}
+	if found := parameters.FindStringSubmatch(text); found != nil {
+		t.size, _ = strconv.Atoi(found[1])
+		t.scale, _ = strconv.Atoi(found[2])
+	}
+	switch {
+	case t.name == "ARRAY" && nested.Element != nil:
+		t.children = []field{{Name: "element", Type: *nested.Element}}
+	case t.name == "MAP" && nested.Key != nil && nested.Value != nil:
+		t.children = []field{{Name: "key", Type: *nested.Key}, {Name: "value", Type: *nested.Value}}
+	case t.name == "MULTISET" && nested.Element != nil:
+		t.children = []field{{Name: "key", Type: *nested.Element}, {Name: "value", Type: dataType{name: "INT"}}}
+	}
+	return nil
+}
+
+var (
+	primitives = map[string]types.Type{
+		"BOOLEAN": types.BoolType, "TINYINT": {Kind: types.Int, Bits: 8}, "SMALLINT": {Kind: types.Int, Bits: 16}, "INT": types.Int32Type,
+		"INTEGER": types.Int32Type, "BIGINT": types.Int64Type, "FLOAT": types.FloatType, "DOUBLE": types.DoubleType, "DATE": types.DateType,
+		"TIME": types.TimeType, "TIMESTAMP": types.DatetimeType, "TIMESTAMP WITH LOCAL TIME ZONE": types.TimestampType, "TIMESTAMP_LTZ": types.TimestampType,
+		"CHAR": types.StringType, "VARCHAR": types.StringType, "STRING": types.StringType,
+		"BINARY": types.BinaryType, "VARBINARY": types.BinaryType, "BYTES": types.BinaryType,
+	}
+	layouts = map[string]lake.Layout{"ROW": lake.Struct, "ARRAY": lake.List, "MAP": lake.Map, "MULTISET": lake.Map}
+)
+
+const (
+	maxDecimalDigits = 38
+	microDigits      = 6
+)
+
+// sql returns the type that queries see, or ok false.
+func (t dataType) sql() (sqlType types.Type, ok bool) {
+	if _, isNested := layouts[t.name]; isNested {
+		return types.JSONType, len(t.children) > 0
+	} else if t.name == "DECIMAL" && t.size < 0 {
+		return types.DecimalType(10, 0), true
+	} else if t.name == "DECIMAL" {
+		return types.DecimalType(t.size, t.scale), t.size > 0 && t.size <= maxDecimalDigits && t.scale <= t.size
+	}
+	sqlType, ok = primitives[t.name]
+	return sqlType, ok
+}
+
+// isRounded reports whether queries see less than is stored.
+func (t dataType) isRounded() bool {
+	return strings.HasPrefix(t.name, "TIMESTAMP") && t.size > microDigits
+}
+
+// columnsOf gives no field ids: older files have none, so columns are found by the names that a file's own schema has.
+func columnsOf(fields []field) (columns []lake.Column, err error) {
+	for _, f := range fields {
+		sqlType, ok := f.Type.sql()
+		if !ok {
+			return nil, unsupported("type %s, which column %q has", f.Type.name, f.Name)
+		}
+		children, err := columnsOf(f.Type.children)
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, lake.Column{Name: f.Name, Type: sqlType, Required: f.Type.required, Layout: layouts[f.Type.name], Children: children})
+	}
+	return columns, nil
+}
+
+// indexes returns the positions of fields by their names.
+func (s *schema) indexes(names []string) (found []int, err error) {
+	for _, name := range names {
+		i := slices.IndexFunc(s.Fields, func(f field) bool { return f.Name == strings.TrimSpace(name) })
+		if i < 0 {
+			return nil, fmt.Errorf("its schema %d has no column %q", s.ID, name)
+		}
+		found = append(found, i)
+	}
+	return found, nil
+}
+
+func indexByID(fields []field, id int) int {
+	return slices.IndexFunc(fields, func(f field) bool { return f.ID == id })
+}
+
+// storedAs returns how to read a column from files that were written when it was old.
+func storedAs(column lake.Column, current, old field) (lake.Column, error) {
+	from, _ := old.Type.sql()
+	to := column.Type
+	isShortened := current.Type.size >= 0 && (old.Type.size < 0 || current.Type.size < old.Type.size) && (to.IsText() || to.IsTemporal())
+	switch column.Name = old.Name; {
+	case layouts[old.Type.name] != column.Layout || isShortened && old.Type.size != current.Type.size && !isDefaultPrecision(old.Type, current.Type):
+	case column.Layout != lake.Plain:
+		return column, mapChildren(&column, current, old)
+	case from == to, from.Kind == types.Int && to.Kind == types.Int && from.Bits < to.Bits, from.Kind == types.Float && to.Kind == types.Double:
+		return column, nil
+	case castsAlike(from, to):
+		column.Type = from
+		return column, nil
+	}
+	return column, unsupported("change of column %q from %s to %s", current.Name, old.Type.name, current.Type.name)
+}
+
+func isDefaultPrecision(old, current dataType) bool {
+	return old.size < 0 && strings.HasPrefix(old.name, "TIME") && current.size >= microDigits
+}
+
+// castsAlike reports whether MySQL's cast gives what Paimon's does, wherever it doesn't fail.
+func castsAlike(from, to types.Type) bool {
+	switch from.Kind {
+	case types.Int:
+		return to.Kind == types.Int || to.Kind == types.Decimal || to.IsFloat() || to.Kind == types.String
+	case types.Decimal:
+		return to.Kind == types.Decimal || to.IsFloat() || to.Kind == types.String
+	case types.Double:
+		return to.Kind == types.Float
+	case types.String:
+		return to.Kind == types.Double || to.Kind == types.Decimal || to.Kind == types.Date || to.Kind == types.Binary
+	case types.Date:
+		return to.Kind == types.String || to.Kind == types.Datetime
+	case types.Datetime:
+		return to.Kind == types.Date
+	}
+	return false
+}
+
+// mapChildren finds the parts of a nested column in old files. A row whose fields
+// changed is read by field ids, which every Paimon that can change one writes.
+func mapChildren(column *lake.Column, current, old field) error {
+	column.Children = slices.Clone(column.Children)
+	isChanged := !slices.EqualFunc(current.Type.children, old.Type.children, func(a, b field) bool { return a.ID == b.ID && a.Name == b.Name })
+	for i, child := range current.Type.children {
+		at := i
+		if isChanged {
+			at, column.Children[i].FieldID = indexByID(old.Type.children, child.ID), child.ID
+		}
+		if at < 0 {
+			continue
+		}
+		stored, err := storedAs(column.Children[i], child, old.Type.children[at])
+		if err != nil {
+			return err
+		} else if stored.Type != column.Children[i].Type {
+			return unsupported("change of the nested field %q to %s", child.Name, child.Type.name)
+		}
+		stored.Name, stored.Aliases = child.Name, []string{stored.Name}
+		column.Children[i] = stored
+	}
+	return nil
+}

@@ -1,0 +1,263 @@
+// Package paimon reads Apache Paimon tables whose files are Parquet.
+//
+// A snapshot's manifests are folded into its live files. Those of an append
+// table are scanned as they are. Those of a key table are divided, bucket by
+// bucket, into sections whose keys overlap, and each section is a lake.Merge.
+// What would be misread, such as another merge engine, is refused by name.
+package paimon
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"lakesql/catalog/internal/ddl"
+	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metadata"
+	"lakesql/catalog/internal/metastore"
+	"lakesql/internal/lake"
+	"lakesql/storage"
+)
+
+// snapshot is the content of a snapshot file, or of a tag.
+type snapshot struct {
+	ID, SchemaID                                               int64
+	BaseManifestList, DeltaManifestList, ChangelogManifestList string
+	IndexManifest, Statistics, CommitKind                      string
+	TimeMillis, TotalRecordCount, DeltaRecordCount             int64
+}
+
+// branch is a line of snapshots, as it was when it was listed.
+type branch struct {
+	folder      string
+	schema      *schema
+	snapshotIDs []int64
+	// head is nil if there is no snapshot.
+	head *snapshot
+}
+
+// Table is one version of a table. It is safe for concurrent use.
+type Table struct {
+	*Cache
+	location string
+	main     branch
+	// ctx is that of the loading, for the few small files that choosing another version reads.
+	ctx context.Context
+}
+
+// Open finds the newest schema and snapshot in a table's folder. The hint files are passed over, since they may lag.
+func Open(ctx context.Context, cache *Cache, location string) (*Table, error) {
+	t := &Table{Cache: cache, location: location, ctx: ctx}
+	var err error
+	t.main, err = t.openBranch(ctx, location)
+	return t, err
+}
+
+func (t *Table) branchFolder(name string) string {
+	if name == metadata.MainBranch {
+		return t.location
+	}
+	return t.location + "/branch/branch-" + name
+}
+
+func (t *Table) openBranch(ctx context.Context, folder string) (b branch, err error) {
+	b.folder = folder
+	// Snapshots come first, so that the schema is at least as new as the head's.
+	if b.snapshotIDs, err = t.numbered(ctx, folder, "snapshot"); err != nil {
+		return b, err
+	}
+	schemaIDs, err := t.numbered(ctx, folder, "schema")
+	if err != nil {
+		return b, err
+	} else if len(schemaIDs) == 0 {
+		return b, metastore.ErrNoTable
+	}
+	if b.schema, err = t.readSchema(ctx, folder, slices.Max(schemaIDs)); err == nil && len(b.snapshotIDs) > 0 {
+		b.head, err = t.snapshotOf(ctx, b, slices.Max(b.snapshotIDs))
+	}
+	return b, err
+}
+
+// named returns the X of each file kind/kind-X.
+func (t *Table) named(ctx context.Context, folder, kind string) (names []string, err error) {
+	for object, err := range t.io.List(ctx, folder+"/"+kind) {
+		if err != nil {
+			return nil, err
+		} else if name, ok := strings.CutPrefix(object.URL, folder+"/"+kind+"/"+kind+"-"); ok {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func (t *Table) numbered(ctx context.Context, folder, kind string) (numbers []int64, err error) {
+	names, err := t.named(ctx, folder, kind)
+	for _, name := range names {
+		if number, err := strconv.ParseInt(name, 10, 64); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+// readJSON isn't cached, since a rollback or a new table uses the same names again.
+func readJSON[T any](ctx context.Context, io fileio.IO, url string) (*T, error) {
+	data, err := io.ReadAll(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	value := new(T)
+	if err := json.Unmarshal(data, value); err != nil {
+		return nil, fmt.Errorf("%s can't be read as Paimon metadata: %w", url, err)
+	}
+	return value, nil
+}
+
+func (t *Table) readSchema(ctx context.Context, folder string, id int64) (*schema, error) {
+	return readJSON[schema](ctx, t.io, fmt.Sprintf("%s/schema/schema-%d", folder, id))
+}
+
+func (t *Table) snapshotOf(ctx context.Context, b branch, id int64) (*snapshot, error) {
+	return readJSON[snapshot](ctx, t.io, fmt.Sprintf("%s/snapshot/snapshot-%d", b.folder, id))
+}
+
+// Read returns the rows of one version. A tag or an old snapshot has the columns of its time.
+func (t *Table) Read(name string, version ddl.Version) (lake.Table, error) {
+	r, err := t.reader(t.ctx, name, version)
+	if err != nil {
+		return nil, err
+	}
+	fallback := r.schema.Options["scan.fallback-branch"]
+	if fallback == "" || r.folder != t.location {
+		return r, nil
+	} else if version.SnapshotID != nil || !version.Time.IsZero() || cmp.Or(version.Ref, metadata.MainBranch) != metadata.MainBranch {
+		return nil, unsupported("time travel in a table with scan.fallback-branch")
+	}
+	if r.fallback, err = t.reader(t.ctx, name, ddl.Version{Ref: fallback}); err != nil {
+		return nil, fmt.Errorf("its scan.fallback-branch: %w", err)
+	} else if !slices.EqualFunc(r.columns, r.fallback.columns, func(a, b lake.Column) bool { return a.Name == b.Name && a.Type == b.Type }) {
+		return nil, errors.New("its scan.fallback-branch has other columns")
+	}
+	return r, nil
+}
+
+func (t *Table) reader(ctx context.Context, name string, version ddl.Version) (_ *reader, err error) {
+	b := t.main
+	switch {
+	case version.SnapshotID != nil:
+		if b.head, err = t.snapshotOf(ctx, b, *version.SnapshotID); errors.Is(err, storage.ErrNotFound) {
+			err = fmt.Errorf("there is no snapshot %d; it may have expired", *version.SnapshotID)
+		}
+	case !version.Time.IsZero():
+		b.head, err = t.snapshotAt(ctx, version.Time)
+	case strings.ContainsAny(version.Ref, `/\`):
+		return nil, fmt.Errorf("there is no tag or branch %q", version.Ref)
+	case cmp.Or(version.Ref, metadata.MainBranch) == metadata.MainBranch:
+		return newReader(t, name, b)
+	default:
+		if b.head, err = readJSON[snapshot](ctx, t.io, t.location+"/tag/tag-"+version.Ref); !errors.Is(err, storage.ErrNotFound) {
+			break
+		} else if b, err = t.openBranch(ctx, t.branchFolder(version.Ref)); errors.Is(err, metastore.ErrNoTable) {
+			return nil, fmt.Errorf("there is no tag or branch %q", version.Ref)
+		} else if err == nil {
+			return newReader(t, name, b)
+		}
+	}
+	if err == nil {
+		b.schema, err = t.readSchema(ctx, b.folder, b.head.SchemaID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newReader(t, name, b)
+}
+
+func (t *Table) snapshotAt(ctx context.Context, moment time.Time) (found *snapshot, err error) {
+	for ids := t.main.snapshotIDs; len(ids) > 0; {
+		middle := len(ids) / 2
+		s, err := t.snapshotOf(ctx, t.main, ids[middle])
+		if err != nil {
+			return nil, err
+		} else if s.TimeMillis <= moment.UnixMilli() {
+			found, ids = s, ids[middle+1:]
+		} else {
+			ids = ids[:middle]
+		}
+	}
+	if found == nil {
+		return nil, fmt.Errorf("there is no snapshot as old as %s", moment.UTC().Format(time.RFC3339Nano))
+	}
+	return found, nil
+}
+
+// Definition describes the table. Its primary key is the property primary-key, as Paimon takes it.
+func (t *Table) Definition() (ddl.Definition, error) {
+	s := t.main.schema
+	columns, err := columnsOf(s.Fields)
+	if err != nil {
+		return ddl.Definition{}, err
+	}
+	definition := ddl.Definition{Comment: s.Comment, Location: t.location, Properties: t.properties()}
+	for i, column := range columns {
+		definition.Columns = append(definition.Columns, ddl.Column{Column: column, Comment: s.Fields[i].Description})
+	}
+	for _, key := range s.PartitionKeys {
+		definition.Partitions = append(definition.Partitions, ddl.PartitionField{Column: key})
+	}
+	return definition, nil
+}
+
+func (t *Table) properties() metadata.Properties {
+	properties := metadata.Properties{}
+	if maps.Copy(properties, t.main.schema.Options); len(t.main.schema.PrimaryKeys) > 0 {
+		properties["primary-key"] = strings.Join(t.main.schema.PrimaryKeys, ",")
+	}
+	return properties
+}
+
+// Version returns the table as the catalog holds it: with its place and properties in Iceberg's terms.
+func (t *Table) Version() metastore.Version {
+	outline, file := metadata.New("", t.location, 0), fmt.Sprintf("%s/schema/schema-%d", t.location, t.main.schema.ID)
+	if outline.Properties = t.properties(); t.main.head != nil {
+		file = fmt.Sprintf("%s/snapshot/snapshot-%d", t.location, t.main.head.ID)
+	}
+	return metastore.Version{File: file, Metadata: outline, Foreign: t}
+}
+
+// History returns the outline of Version with the snapshots and tags added.
+func (t *Table) History(ctx context.Context) (*metadata.Table, error) {
+	history := t.Version().Metadata
+	for _, id := range t.main.snapshotIDs {
+		s, err := t.snapshotOf(ctx, t.main, id)
+		if errors.Is(err, storage.ErrNotFound) {
+			continue // it has just expired
+		} else if err != nil {
+			return nil, err
+		}
+		described := &metadata.Snapshot{ID: id, TimestampMillis: s.TimeMillis, ManifestList: t.manifestURL(s.DeltaManifestList), Summary: metadata.Properties{
+			"operation": strings.ToLower(s.CommitKind), "total-records": fmt.Sprint(s.TotalRecordCount), "delta-records": fmt.Sprint(s.DeltaRecordCount),
+		}}
+		if id > 1 {
+			described.ParentID = new(id - 1)
+		}
+		history.Snapshots = append(history.Snapshots, described)
+		history.SetRef(metadata.MainBranch, metadata.Ref{SnapshotID: id, Type: metadata.Branch}, s.TimeMillis)
+	}
+	tags, err := t.named(ctx, t.location, "tag")
+	for _, tag := range tags {
+		s, err := readJSON[snapshot](ctx, t.io, t.location+"/tag/tag-"+tag)
+		if err != nil {
+			return nil, err
+		}
+		history.Refs[tag] = metadata.Ref{SnapshotID: s.ID, Type: metadata.Tag}
+	}
+	return history, err
+}

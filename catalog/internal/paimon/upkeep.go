@@ -1,0 +1,145 @@
+package paimon
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"lakesql/catalog/internal/ddl"
+	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/partitions"
+	files "lakesql/catalog/internal/snapshot"
+	"lakesql/storage"
+)
+
+var (
+	// snapshotFile matches what names manifests, below a table's folder.
+	snapshotFile = regexp.MustCompile(`^(/branch/branch-[^/]+)?/(snapshot/snapshot-\d+|tag/tag-.+|changelog/changelog-\d+)$`)
+	// disposableFile matches what is garbage unless a snapshot needs it.
+	disposableFile = regexp.MustCompile(`^/(manifest/(index-)?manifest-|index/index-|statistics/stat-|(.*/)?bucket-(\d+|postpone)/)[^/]+$`)
+)
+
+// Reachable returns the files in the table's folder that must stay: those that
+// any snapshot, tag or changelog of any branch uses, and all of an unknown kind.
+func (t *Table) Reachable(ctx context.Context) (files.FileSet, error) {
+	var listing []storage.Object
+	isUsed := map[string]bool{}
+	for object, err := range t.io.List(ctx, t.location) {
+		if err != nil {
+			return nil, err
+		}
+		listing = append(listing, object)
+	}
+	// A listing that takes long may miss a snapshot that came meanwhile, so each branch's newest is asked for again.
+	folders := []string{t.location}
+	for _, object := range listing {
+		if match := snapshotFile.FindStringSubmatch(strings.TrimPrefix(object.URL, t.location)); match != nil {
+			s, err := readJSON[snapshot](ctx, t.io, object.URL)
+			if err == nil {
+				err = t.markUsed(ctx, s, isUsed)
+			}
+			if err != nil {
+				return nil, err
+			} else if !slices.Contains(folders, t.location+match[1]) {
+				folders = append(folders, t.location+match[1])
+			}
+		}
+	}
+	for _, folder := range folders {
+		b, err := t.openBranch(ctx, folder)
+		if err == nil && b.head != nil {
+			err = t.markUsed(ctx, b.head, isUsed)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	kept := files.FileSet{}
+	for _, object := range listing {
+		if isUsed[fileio.Base(object.URL)] || !disposableFile.MatchString(strings.TrimPrefix(object.URL, t.location)) || t.isInOtherTable(object.URL, listing) {
+			kept.Add(object.URL, kindOf(object.URL), object.SizeBytes)
+		}
+	}
+	return kept, nil
+}
+
+// isInOtherTable reports whether a file lies in a table that was put inside this one's folder.
+func (t *Table) isInOtherTable(url string, listing []storage.Object) bool {
+	for folder := fileio.Parent(url); len(folder) > len(t.location); folder = fileio.Parent(folder) {
+		schemas := folder + "/schema/schema-"
+		at, _ := slices.BinarySearchFunc(listing, schemas, func(o storage.Object, url string) int { return strings.Compare(o.URL, url) })
+		if at < len(listing) && strings.HasPrefix(listing[at].URL, schemas) {
+			return true
+		}
+	}
+	return false
+}
+
+func kindOf(url string) files.FileKind {
+	if strings.HasPrefix(fileio.Base(fileio.Parent(url)), "bucket-") {
+		return files.DataFile
+	}
+	return files.MetadataFile
+}
+
+// markUsed goes by the names of files, which are unique, as Paimon's own cleaner does.
+func (t *Table) markUsed(ctx context.Context, s *snapshot, isUsed map[string]bool) error {
+	if s.BaseManifestList == "" || s.DeltaManifestList == "" {
+		return fmt.Errorf("its snapshot %d names no manifest lists", s.ID)
+	}
+	names, manifests, err := t.manifests(ctx, s.BaseManifestList, s.DeltaManifestList, s.ChangelogManifestList)
+	if err != nil {
+		return err
+	}
+	for i, name := range names {
+		for j := 0; j < len(manifests[i]) && !isUsed[name]; j++ {
+			file := &manifests[i][j].File
+			for _, name := range append([]string{file.Name}, file.ExtraFiles...) {
+				isUsed[name] = true
+			}
+		}
+		isUsed[name] = true
+	}
+	indexes, err := records[indexEntry](ctx, t, s.IndexManifest)
+	for _, index := range indexes {
+		isUsed[index.Name] = true
+	}
+	for _, name := range []string{s.BaseManifestList, s.DeltaManifestList, s.ChangelogManifestList, s.IndexManifest, s.Statistics} {
+		isUsed[name] = true
+	}
+	return err
+}
+
+// Partitions counts the stored rows of each partition, with all versions of a key.
+func (t *Table) Partitions(ctx context.Context, version ddl.Version) (all []partitions.Totals, err error) {
+	r, err := t.reader(ctx, t.location, version)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := t.liveEntries(ctx, r.head)
+	indexOf := map[string]int{}
+	for _, e := range entries {
+		i, known := indexOf[string(e.Partition)]
+		if !known {
+			values, err := e.Partition.values(r.schema, r.partitionColumns)
+			if err != nil {
+				return nil, err
+			}
+			parts := make([]string, len(values))
+			for j, value := range values {
+				parts[j] = r.schema.PartitionKeys[j] + "=" + value.String()
+			}
+			i, indexOf[string(e.Partition)], all = len(all), len(all), append(all, partitions.Totals{Partition: values, Name: strings.Join(parts, "/")})
+		}
+		p := &all[i]
+		p.Rows, p.Files, p.SizeBytes = p.Rows+e.File.Rows, p.Files+1, p.SizeBytes+e.File.SizeBytes
+		if created := e.File.CreatedMillis; created != nil && *created > p.UpdatedAt.UnixMilli() {
+			p.UpdatedAt = time.UnixMilli(*created)
+		}
+	}
+	slices.SortFunc(all, func(a, b partitions.Totals) int { return compareKeys(a.Partition, b.Partition) })
+	return all, err
+}

@@ -1,0 +1,68 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"lakesql/catalog/internal/inspect"
+	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/paimon"
+	"lakesql/internal/sqlerr"
+)
+
+const paimonCacheBytes = 128 << 20
+
+// OpenPaimon opens the Paimon table in a folder without a catalog, for reading.
+func (c *Catalog) OpenPaimon(ctx context.Context, path string) (*Table, error) {
+	folder, err := absoluteLocation(path)
+	if folder == "" {
+		return nil, cmp.Or(err, errors.New("the path of a Paimon table can't be empty"))
+	}
+	table, err := paimon.Open(ctx, c.paimonFiles, folder)
+	if errors.Is(err, ErrNoTable) {
+		return nil, fmt.Errorf("%s isn't a Paimon table: it has no schema/schema-N", path)
+	} else if err != nil {
+		return nil, err
+	}
+	return &Table{catalog: c, name: Name{Table: path}, version: table.Version()}, nil
+}
+
+func openPaimonWarehouse(_ context.Context, options metastore.Options) (metastore.Store, error) {
+	folder, err := absoluteLocation(strings.TrimPrefix(options.URI, "paimon:"))
+	if folder == "" || options.Warehouse != "" {
+		return nil, cmp.Or(err, errors.New("a Paimon catalog's URI is paimon: and its warehouse, which isn't set apart"))
+	}
+	return &paimon.Warehouse{Folder: folder, Cache: paimon.NewCache(options.IO, paimonCacheBytes)}, metastore.CheckProperties(options.Properties, nil)
+}
+
+// IsPaimon reports whether the table is Paimon's. Such a table can be read and
+// described, and has Partitions and Reachable. The rest of maintenance fails on it.
+func (t *Table) IsPaimon() bool { return t.paimon() != nil }
+
+func (t *Table) paimon() *paimon.Table {
+	table, _ := t.version.Foreign.(*paimon.Table)
+	return table
+}
+
+// checkIceberg refuses what would change a Paimon table, or take it for an empty Iceberg one.
+func (t *Table) checkIceberg() error {
+	if t.IsPaimon() {
+		return t.describe(paimon.ErrReadOnly)
+	}
+	return nil
+}
+
+func (t *Table) inspectPaimon(ctx context.Context, name string) (Rows, error) {
+	if known := []string{"history", "properties", "refs", "snapshots"}; !slices.Contains(known, strings.ToLower(name)) {
+		return Rows{}, sqlerr.New(sqlerr.NotSupported, "a Paimon table has only the metadata tables %s", strings.Join(known, ", "))
+	}
+	history, err := t.paimon().History(ctx)
+	if err != nil {
+		return Rows{}, t.describe(err)
+	}
+	return inspect.Read(ctx, name, inspect.Source{Metadata: history})
+}

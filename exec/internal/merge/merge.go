@@ -1,0 +1,125 @@
+// Package merge reads the files of a key table, which hold several versions of a row.
+//
+// Where the newest version wins whole, only keys and sequence numbers are
+// merged. That tells which rows of each file have lost, and the scan then reads
+// the files like any others, with all of its pruning. The outcome is cached.
+//
+// Where a row is pieced together from its versions, or its values need a cast,
+// the wanted columns are merged and the rows are made here, after the scan.
+package merge
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"lakesql/exec/internal/scan"
+	"lakesql/internal/lake"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/vector"
+)
+
+// Merger serves one scan. It is safe for concurrent use.
+type Merger struct {
+	options scan.Options
+	// turns bounds the merges that run while the scan plans.
+	turns chan struct{}
+
+	mu     sync.Mutex
+	toMake []*lake.Merge
+}
+
+// New returns a merger for a scan with these options.
+func New(options scan.Options) *Merger {
+	return &Merger{options: options, turns: make(chan struct{}, max(options.Workers, 1))}
+}
+
+// Expand is the scan's option of that name. A merge whose rows must be made gives no file, and waits for Rows.
+func (m *Merger) Expand(ctx context.Context, merge *lake.Merge) []lake.File {
+	files := slices.Concat(merge.Runs...)
+	if merge.Partial || len(merge.Keys) == 0 || slices.ContainsFunc(files, m.needsCast) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.toMake = append(m.toMake, merge)
+		slices.SortFunc(m.toMake, func(a, b *lake.Merge) int { return strings.Compare(a.Runs[0][0].URL, b.Runs[0][0].URL) })
+		return nil
+	}
+	for i, lost := range m.losers(ctx, merge, files) {
+		if files[i].Deleted != nil {
+			lost.Or(files[i].Deleted)
+		}
+		if !lost.IsEmpty() {
+			files[i].Deleted = lost
+		}
+	}
+	return files
+}
+
+func (m *Merger) needsCast(file lake.File) bool {
+	for index, stored := range file.Stored {
+		if stored.Type != m.options.Table.Columns()[index].Type {
+			return true
+		}
+	}
+	return false
+}
+
+// losers returns for each file the rows that aren't the newest of their key, or that take it back.
+func (m *Merger) losers(ctx context.Context, merge *lake.Merge, files []lake.File) []*roaring64.Bitmap {
+	name := fmt.Appendf(nil, "merge %v %v %v", merge.Order, merge.Descending, merge.Retractions)
+	for _, file := range files {
+		if name = fmt.Appendf(name, " %s", file.URL); file.Deleted != nil {
+			name = fmt.Appendf(name, " %d", file.Deleted.GetCardinality())
+		}
+	}
+	packed := m.options.Footers.Remember(string(name), func() []byte {
+		m.turns <- struct{}{}
+		defer func() { <-m.turns }()
+		var out bytes.Buffer
+		for _, words := range m.findLosers(ctx, merge, len(files)) {
+			lost := roaring.FromDense(words, false)
+			lost.RunOptimize()
+			_, err := roaring64.Roaring32AsRoaring64(lost).WriteTo(&out)
+			sqlerr.Check(err)
+		}
+		return out.Bytes()
+	})
+	lost, in := make([]*roaring64.Bitmap, len(files)), bytes.NewReader(packed)
+	for i := range lost {
+		lost[i] = roaring64.New()
+		_, err := lost[i].ReadFrom(in)
+		sqlerr.Check(err)
+	}
+	return lost
+}
+
+func (m *Merger) findLosers(ctx context.Context, merge *lake.Merge, files int) []vector.Bitmap {
+	lost := make([]vector.Bitmap, files)
+	w := newWalk(ctx, m.options, merge, []int{lake.PositionColumn})
+	defer w.close()
+	for versions := w.next(); versions != nil; versions = w.next() {
+		winner := int32(-1)
+		if live := w.live(versions); len(live) > 0 {
+			winner = live[len(live)-1]
+		}
+		for _, row := range versions {
+			if row != winner {
+				position, bits := int(w.wanted(0).I64[row]), &lost[w.fileOf[row]]
+				for len(*bits) <= position>>6 {
+					*bits = append(*bits, 0)
+				}
+				bits.Set(position)
+			}
+		}
+		if w.isFull() {
+			w.compact()
+		}
+	}
+	return lost
+}

@@ -1,0 +1,103 @@
+package merge
+
+import (
+	"context"
+	"iter"
+
+	"lakesql/exec/internal/scan"
+	"lakesql/internal/eval"
+	"lakesql/internal/lake"
+	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// source reads one file in order, with its values cast to the table's types.
+type source struct {
+	scan     *scan.Scan
+	reader   *scan.Reader
+	inMorsel bool
+	cast     *eval.Projection
+}
+
+func typeOf(table lake.Table, column int) types.Type {
+	switch column {
+	case lake.FileColumn:
+		return types.StringType
+	case lake.PositionColumn:
+		return types.Int64Type
+	}
+	return table.Columns()[column].Type
+}
+
+// openSource reads some of the table's columns, and then some that only the file has.
+func openSource(ctx context.Context, options scan.Options, file lake.File, columns []int, storedOnly []lake.Column) *source {
+	table := oneFile{file: file}
+	for i, column := range options.Table.Columns() {
+		if stored, differs := file.Stored[i]; differs {
+			column = stored
+		}
+		table.columns = append(table.columns, column)
+	}
+	output := append([]int{}, columns...)
+	for _, column := range storedOnly {
+		output, table.columns = append(output, len(table.columns)), append(table.columns, column)
+	}
+	var input []plan.Column
+	var casts []*plan.Expr
+	for i, column := range output {
+		input = append(input, plan.Column{ID: plan.ColumnID(i + 1), Type: typeOf(table, column), Nullable: true})
+		if casts = append(casts, input[i].Ref()); i < len(columns) {
+			casts[i] = plan.Cast(casts[i], typeOf(options.Table, column))
+		}
+	}
+	s := &source{cast: eval.NewProjection(casts, input, func(code sqlerr.Code, message string) {
+		sqlerr.Throwf(code, "%s holds a value that doesn't fit its column's new type: %s", file.URL, message)
+	})}
+	s.scan = scan.Start(ctx, scan.Options{
+		Store: options.Store, Footers: options.Footers, Memory: options.Memory, Warn: options.Warn, Table: table, Output: output, Ordered: true,
+	})
+	s.reader = s.scan.NewReader()
+	return s
+}
+
+// next returns nil at the end. It throws.
+func (s *source) next() *vector.Batch {
+	for {
+		if s.inMorsel {
+			batch, err := s.reader.NextBatch()
+			if sqlerr.Check(err); batch != nil {
+				return s.cast.Eval(batch)
+			}
+		}
+		_, ok, err := s.reader.NextMorsel(nil)
+		if sqlerr.Check(err); !ok {
+			return nil
+		}
+		s.inMorsel = true
+	}
+}
+
+func (s *source) close() {
+	if s != nil {
+		s.reader.Close()
+		s.scan.Close()
+	}
+}
+
+// oneFile is a file as a table of the columns that it stores.
+type oneFile struct {
+	file    lake.File
+	columns []lake.Column
+}
+
+func (t oneFile) Name() string { return t.file.URL }
+
+func (t oneFile) Columns() []lake.Column { return t.columns }
+
+func (oneFile) Statistics(context.Context) (lake.Statistics, error) { return lake.Statistics{}, nil }
+
+func (t oneFile) Files(context.Context, lake.Predicate, func(int)) iter.Seq2[lake.File, error] {
+	return func(yield func(lake.File, error) bool) { yield(t.file, nil) }
+}

@@ -1,0 +1,36 @@
+package lake
+
+// Merge is files that hold versions of the same rows, of which a scan gives one
+// for each key. Without Keys each row stands alone, and is only cast to the
+// table's types.
+type Merge struct {
+	// Runs are each sorted by the keys, over all of their files.
+	Runs [][]File
+	// Keys, Sequence and Kind are stored in each file, beside the table's columns.
+	Keys           []Column
+	Sequence, Kind Column
+	// Order lists the table's columns that rank versions, NULL lowest, before Sequence does.
+	Order      []int
+	Descending bool
+	// Partial gives each column its newest value that isn't NULL. Otherwise the newest version wins whole.
+	Partial     bool
+	Retractions Retractions
+}
+
+// The values of Merge.Kind that take a row back. All others put one.
+const (
+	KindUpdateBefore = 1
+	KindDelete       = 3
+)
+
+// Retractions says what versions do that take a row back.
+type Retractions uint8
+
+// The choices.
+const (
+	ApplyRetractions Retractions = iota
+	IgnoreRetractions
+	// ApplyDeletes ignores KindUpdateBefore.
+	ApplyDeletes
+	RefuseRetractions
+)
