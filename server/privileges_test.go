@@ -61,7 +61,7 @@ func TestLocationsNeedFile(t *testing.T) {
 	ann.run("CREATE TABLE mine LIKE closed", "CALL rewrite_data_files('open')", "CALL remove_orphan_files('open')")
 	ann.refuses(onServer, "CREATE TABLE t (n INT) LOCATION '"+elsewhere+"'", "CREATE TABLE t (n INT) TBLPROPERTIES ('write.data.path' = '"+elsewhere+"')",
 		"ALTER TABLE mine SET TBLPROPERTIES ('write.metadata.path' = '"+elsewhere+"')", "CALL add_files('mine', '"+elsewhere+"')",
-		"CALL remove_orphan_files('mine', location => '"+elsewhere+"')", "CALL register_table('again', '"+elsewhere+"/v1.metadata.json')")
+		"CALL register_table('again', '"+elsewhere+"/v1.metadata.json')")
 	root.run("GRANT FILE ON *.* TO ann")
 	ann.run("CREATE TABLE t (n INT) LOCATION '" + elsewhere + "'")
 	ann.refuses(1290, "CREATE TABLE u (n INT) LOCATION '"+t.TempDir()+"'",

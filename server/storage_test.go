@@ -87,7 +87,12 @@ func TestEncryptedTables(t *testing.T) {
 		c.requireRows("SELECT COUNT(*) FROM `d`.`t$files` WHERE CAST(upper_bounds AS CHAR) LIKE '%secret%'", "0")
 		content, err := os.ReadFile(dataFile)
 		require.NoError(t, err)
+		// The format leaves the hint for key tools in the clear, and we don't read it.
+		hint, hintEnd := bytes.Index(content, []byte(`{"keyMaterialType"`)), bytes.Index(content, []byte(`:false}`))+len(`:false}`)
 		for at := len("PARE"); at < len(content); at++ {
+			if at >= hint && at < hintEnd {
+				continue
+			}
 			changed, path := bytes.Clone(content), filepath.Join(warehouse, fmt.Sprint(at, ".parquet"))
 			changed[at] ^= 1
 			require.NoError(t, os.WriteFile(path, changed, 0o666))

@@ -1,5 +1,5 @@
-// Package builtin runs, in go-mysql-server, the statements that concern the
-// server and not the lake: SET, SHOW and queries of information_schema.
+// Package builtin tells of the server and of what is in the lake: it runs SET and
+// SHOW in go-mysql-server, and makes the tables of information_schema for the planner.
 //
 // go-mysql-server learns the names of lake tables and nothing more, so no lake
 // row can pass through it. What listings tell of a table comes from an Inventory.
@@ -7,22 +7,24 @@ package builtin
 
 import (
 	"context"
-	"io"
 	"strings"
 	"sync"
+	"time"
 
 	gms "github.com/dolthub/go-mysql-server"
 	"github.com/dolthub/go-mysql-server/sql"
 	"github.com/dolthub/go-mysql-server/sql/analyzer"
 	"github.com/dolthub/go-mysql-server/sql/planbuilder"
+	gmstypes "github.com/dolthub/go-mysql-server/sql/types"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 	"github.com/sirupsen/logrus"
 
 	"lakesql/catalog"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
+	"lakesql/planner"
 	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/activity"
-	"lakesql/server/internal/dialect"
 )
 
 // Inventory lists and describes what is in the lake, for one statement. It is safe for concurrent use.
@@ -33,6 +35,8 @@ type Inventory interface {
 	Objects(ctx context.Context, database string) ([]Object, error)
 	Describe(ctx context.Context, database, name string) (Description, error)
 	Processes() []activity.Process
+	// Query runs a query of information_schema.
+	Query(query ast.SelectStatement) ([][]types.Value, error)
 }
 
 // Object is a table or a view.
@@ -49,7 +53,13 @@ type Object struct {
 type Description struct {
 	Columns []catalog.Column
 	Comment string
+	// Size is nil, and Updated is zero, where it isn't known.
+	Size    *Size
+	Updated time.Time
 }
+
+// Size is that of a table's files. Its Rows count deleted ones until they are rewritten.
+type Size struct{ Rows, Bytes int }
 
 type inventoryKey struct{}
 
@@ -71,10 +81,8 @@ func New(variables map[string]any) (*Engine, error) {
 	creating.Lock()
 	defer creating.Unlock()
 	analyzer := analyzer.NewDefault(provider{})
-	e := &Engine{}
-	analyzer.Catalog.InfoSchema = informationSchema{analyzer.Catalog.InfoSchema, e}
-	e.engine = gms.New(analyzer, nil)
-	return e, sql.SystemVariables.AssignValues(variables)
+	analyzer.Catalog.InfoSchema = informationSchema{analyzer.Catalog.InfoSchema}
+	return &Engine{gms.New(analyzer, nil)}, sql.SystemVariables.AssignValues(variables)
 }
 
 func init() {
@@ -107,75 +115,59 @@ func (e *Engine) Function(ctx *sql.Context, name string) (sql.Function, bool) {
 }
 
 // Bind returns the columns that a statement gives.
-func (e *Engine) Bind(ctx *sql.Context, statement ast.Statement) (sql.Schema, error) {
-	_, node, _, err := e.bind(ctx, statement)
+func (e *Engine) Bind(ctx *sql.Context, statement ast.Statement) ([]planner.Column, error) {
+	node, _, err := e.bind(ctx, statement)
 	if err != nil {
 		return nil, err
 	}
-	return node.Schema(ctx), nil
+	return columnsOf(node.Schema(ctx)), nil
 }
 
-func (e *Engine) bind(ctx *sql.Context, statement ast.Statement) (*sql.Context, sql.Node, *sql.QueryFlags, error) {
-	scopes := scopesOf(statement)
-	if show, ok := statement.(*ast.Show); ok {
-		var err error
-		if statement, scopes, err = asQuery(ctx, show); err != nil {
-			return nil, nil, nil, err
-		}
+func (e *Engine) bind(ctx *sql.Context, statement ast.Statement) (sql.Node, *sql.QueryFlags, error) {
+	return planbuilder.New(ctx, e.engine.Analyzer.Catalog, nil).BindOnly(statement, ctx.Query(), nil)
+}
+
+// columnsOf converts go-mysql-server's description of a result. A count has none.
+func columnsOf(schema sql.Schema) (columns []planner.Column) {
+	if gmstypes.IsOkResultSchema(schema) {
+		return nil
 	}
-	ctx = ctx.WithContext(context.WithValue(ctx.Context, scopesKey{}, scopes))
-	node, flags, err := planbuilder.New(ctx, e.engine.Analyzer.Catalog, nil).BindOnly(statement, ctx.Query(), nil)
-	return ctx, node, flags, err
+	for _, column := range schema {
+		// Its listings put NULL into columns that they declare without.
+		columns = append(columns, planner.Column{Name: column.Name, Type: planner.FromSQLType(column.Type), Nullable: true})
+	}
+	return columns
 }
 
 // Run runs a statement to its end.
-func (e *Engine) Run(ctx *sql.Context, statement ast.Statement) (sql.Schema, []sql.Row, error) {
-	ctx, node, flags, err := e.bind(ctx, statement)
-	if err != nil {
-		return nil, nil, err
+func (e *Engine) Run(ctx *sql.Context, statement ast.Statement) ([]planner.Column, [][]types.Value, error) {
+	node, flags, err := e.bind(ctx, statement)
+	if err == nil {
+		node, err = e.engine.Analyzer.Analyze(ctx, node, nil, flags)
 	}
-	if node, err = e.engine.Analyzer.Analyze(ctx, node, nil, flags); err != nil {
+	if err != nil {
 		return nil, nil, err
 	}
 	iterator, err := e.engine.Analyzer.ExecBuilder.Build(ctx, node, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err := drain(ctx, iterator)
-	return node.Schema(ctx), rows, err
-}
-
-// maxRows bounds a result, which is held in memory outside the budget.
-const maxRows = 2_000_000
-
-func drain(ctx *sql.Context, iterator sql.RowIter) (rows []sql.Row, err error) {
-	for err == nil {
-		var row sql.Row
-		if row, err = iterator.Next(ctx); err == nil {
-			rows, err = append(rows, row), ctx.Err()
-		}
-		if len(rows) > maxRows {
-			err = sqlerr.New(sqlerr.OutOfMemory, "a query of information_schema alone may return at most %d rows", maxRows)
+	rows, err := sql.RowIterToRows(ctx, iterator)
+	schema := node.Schema(ctx)
+	columns := columnsOf(schema)
+	if err != nil || columns == nil {
+		return nil, nil, err
+	}
+	values := make([][]types.Value, len(rows))
+	for i, row := range rows {
+		values[i] = make([]types.Value, len(schema))
+		for j, column := range schema {
+			if values[i][j], err = planner.FromSQLValue(ctx, row[j], column.Type); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
-	if closeErr := iterator.Close(ctx); err == io.EOF {
-		err = closeErr
-	}
-	return rows, err
-}
-
-// SystemTable returns the columns of a table of information_schema, and a function that reads it.
-func (e *Engine) SystemTable(ctx *sql.Context, name string) (sql.Schema, func(*sql.Context) ([]sql.Row, error), error) {
-	schema, err := e.Bind(ctx, selectAll(name, ""))
-	return schema, func(ctx *sql.Context) ([]sql.Row, error) {
-		_, rows, err := e.Run(ctx, selectAll(name, ""))
-		return rows, err
-	}, err
-}
-
-func selectAll(table, alias string) *ast.Select {
-	name := dialect.TableName{Database: sql.InformationSchemaDatabaseName, Table: table}
-	return &ast.Select{SelectExprs: ast.SelectExprs{&ast.StarExpr{}}, From: ast.TableExprs{&ast.AliasedTableExpr{Expr: name.AST(), As: ast.NewTableIdent(alias)}}}
+	return columns, values, nil
 }
 
 // IsSystemDatabase reports whether go-mysql-server holds the database of that name.

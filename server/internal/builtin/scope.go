@@ -2,9 +2,9 @@ package builtin
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
-	"github.com/dolthub/go-mysql-server/sql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/internal/syntax"
@@ -20,46 +20,34 @@ type scope struct {
 	// condition is what the WHERE says of names alone, under the listing's alias.
 	condition ast.Expr
 	alias     string
-	// needsComments is set where the statement may show a table's comment.
-	needsComments bool
+	// needsDetails is set where the statement may show what only an opened table tells.
+	needsDetails bool
 }
 
 func (s scope) covers(database string) bool {
 	return s.database == "" || strings.EqualFold(s.database, database)
 }
 
-// scopes holds a statement's scopes, by the names of the listings.
-type scopes map[string]scope
-
-type scopesKey struct{}
-
-func scopeOf(ctx *sql.Context, listing string) scope {
-	all, _ := ctx.Value(scopesKey{}).(scopes)
-	return all[listing]
-}
+// Scopes holds a statement's scopes, by the names of the listings.
+type Scopes map[string]scope
 
 const databaseColumn, tableColumn = "table_schema", "table_name"
 
-func nameItems() (items ast.SelectExprs) {
-	for _, name := range []string{databaseColumn, tableColumn} {
-		items = append(items, &ast.AliasedExpr{Expr: &ast.ColName{Name: ast.NewColIdent(name)}})
-	}
-	return items
-}
+var detailColumns = []string{"table_comment", "table_rows", "data_length", "avg_row_length", "update_time"}
 
-// scopesOf narrows each listing that a statement names just once.
-func scopesOf(statement ast.Statement) scopes {
-	found, mentions, needsComments := scopes{}, map[string]int{}, false
+// ScopesOf narrows each listing that a statement names just once.
+func ScopesOf(statement ast.Statement) Scopes {
+	found, mentions, needsDetails := Scopes{}, map[string]int{}, false
 	syntax.Walk(statement, func(node any) bool {
 		switch node := node.(type) {
 		case *ast.AliasedTableExpr:
 			mentions[listingOf(node)]++
 		case *ast.ColName:
-			needsComments = needsComments || node.Name.EqualString("table_comment")
+			needsDetails = needsDetails || slices.Contains(detailColumns, node.Name.Lowered())
 		case *ast.Select:
 			for _, item := range node.SelectExprs {
 				_, isStar := item.(*ast.StarExpr)
-				needsComments = needsComments || isStar
+				needsDetails = needsDetails || isStar
 			}
 			for _, table := range preservedTables(node.From...) {
 				found[listingOf(table)] = scopeIn(node, table)
@@ -72,7 +60,7 @@ func scopesOf(statement ast.Statement) scopes {
 		if count > 1 {
 			own = scope{}
 		}
-		own.needsComments = needsComments
+		own.needsDetails = needsDetails
 		found[listing] = own
 	}
 	return found

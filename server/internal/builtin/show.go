@@ -20,12 +20,12 @@ const (
 		"`avg_row_length` AS `Avg_row_length`, data_length AS Data_length, max_data_length AS Max_data_length, index_length AS Index_length, " +
 		"data_free AS Data_free, `auto_increment` AS `Auto_increment`, NULL AS Create_time, update_time AS Update_time, check_time AS Check_time, " +
 		"table_collation AS `Collation`, `checksum` AS `Checksum`, create_options AS Create_options, table_comment AS `Comment`"
-	processList = "SELECT id AS Id, `user` AS `User`, `host` AS `Host`, db AS db, command AS Command, `time` AS `Time`, state AS State, info AS Info " +
+	processList = "id AS Id, `user` AS `User`, `host` AS `Host`, db AS db, command AS Command, `time` AS `Time`, state AS State, info AS Info " +
 		"FROM information_schema.processlist"
 )
 
-// asQuery turns each SHOW that needs more than a table's name into a query of our listings.
-func asQuery(ctx *sql.Context, show *ast.Show) (ast.Statement, scopes, error) {
+// AsQuery turns each SHOW that needs more than a table's name into a query of our listings. For any other it returns nil.
+func AsQuery(ctx *sql.Context, show *ast.Show) (ast.SelectStatement, Scopes, error) {
 	database, filter := cmp.Or(show.Database, show.Table.DbQualifier.String(), ctx.GetCurrentDatabase()), show.Filter
 	if options := show.ShowTablesOpt; options != nil {
 		if options.AsOf != nil {
@@ -35,7 +35,7 @@ func asQuery(ctx *sql.Context, show *ast.Show) (ast.Statement, scopes, error) {
 	}
 	switch kind := strings.ToLower(show.Type); {
 	case kind == "processlist":
-		query, err := ast.Parse(processList)
+		query, err := filtered(processList, "", nil)
 		return query, nil, err
 	case IsSystemDatabase(database):
 	case kind == "columns", kind == "fields":
@@ -49,26 +49,34 @@ func asQuery(ctx *sql.Context, show *ast.Show) (ast.Statement, scopes, error) {
 			columns = fullColumns
 		}
 		query, err := filtered(columns+" FROM information_schema.columns", "Field", filter)
-		return query, scopes{"columns": {database: database, table: table}}, err
+		return query, Scopes{"columns": {database: database, table: table}}, err
 	case kind == ast.TableStatusStr:
 		stored, err := provider{}.Database(ctx, database)
 		if err != nil {
 			return nil, nil, err
 		}
 		query, err := filtered(tableStatus+" FROM information_schema.tables", "Name", filter)
-		return query, scopes{"tables": {database: stored.Name(), needsComments: true}}, err
+		listed := scope{database: stored.Name(), needsDetails: true}
+		if filter != nil && filter.Filter == nil {
+			listed.condition = &ast.ComparisonExpr{Operator: ast.LikeStr, Left: ast.NewColName(tableColumn), Right: ast.NewStrVal([]byte(filter.Like))}
+		}
+		return query, Scopes{"tables": listed}, err
 	}
-	return show, nil, nil
+	return nil, nil, nil
 }
 
-func filtered(query, nameColumn string, filter *ast.ShowFilter) (ast.Statement, error) {
+func filtered(query, nameColumn string, filter *ast.ShowFilter) (ast.SelectStatement, error) {
 	text := fmt.Sprintf("SELECT * FROM (SELECT %s) AS listing", query)
 	if filter != nil && filter.Filter == nil {
 		text += fmt.Sprintf(" WHERE %s LIKE %s", dialect.QuoteName(nameColumn), dialect.QuoteText(filter.Like))
 	}
-	statement, err := ast.Parse(text)
-	if err == nil && filter != nil && filter.Filter != nil {
-		statement.(*ast.Select).Where = ast.NewWhere(ast.WhereStr, filter.Filter)
+	parsed, err := dialect.Parse(text, dialect.Mode{}, nil)
+	if err != nil {
+		return nil, err
 	}
-	return statement, err
+	listing := parsed.(*dialect.Query).Select.(*ast.Select)
+	if filter != nil && filter.Filter != nil {
+		listing.Where = ast.NewWhere(ast.WhereStr, filter.Filter)
+	}
+	return listing, nil
 }

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/catalog"
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/types"
 	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/activity"
 	"lakesql/server/internal/builtin"
@@ -101,9 +105,21 @@ func (i inventory) Describe(_ context.Context, database, table string) (builtin.
 		if err != nil {
 			return builtin.Description{}, err
 		}
-		definition, err := loaded.Definition()
-		return builtin.Description{Columns: definition.Columns, Comment: definition.Comment}, err
+		return describeTable(loaded)
 	})
+}
+
+func describeTable(table *catalog.Table) (builtin.Description, error) {
+	definition, err := table.Definition()
+	description := builtin.Description{Columns: definition.Columns, Comment: definition.Comment, Size: &builtin.Size{}}
+	if snapshot, _ := table.Snapshot(catalog.Version{}); snapshot != nil {
+		rows, noRows := strconv.Atoi(snapshot.Summary["total-records"])
+		bytes, noBytes := strconv.Atoi(snapshot.Summary["total-files-size"])
+		if description.Updated, description.Size = snapshot.Time, nil; noRows == nil && noBytes == nil {
+			description.Size = &builtin.Size{Rows: rows, Bytes: bytes}
+		}
+	}
+	return description, err
 }
 
 func (i inventory) describeQuery(name dialect.TableName) (description builtin.Description, err error) {
@@ -119,4 +135,25 @@ func (i inventory) describeQuery(name dialect.TableName) (description builtin.De
 
 func (i inventory) Processes() []activity.Process {
 	return slices.DeleteFunc(i.host.activity.Processes(), func(process activity.Process) bool { return !i.isShown(process) })
+}
+
+func (i inventory) Query(query ast.SelectStatement) (rows [][]types.Value, err error) {
+	planned, err := i.plan(query, nil)
+	if err != nil {
+		return nil, err
+	}
+	running, err := planned.Start(i.ctx, i.host.executor)
+	if err != nil {
+		return nil, err
+	}
+	defer running.Close()
+	for {
+		batch, err := running.Next()
+		if batch == nil {
+			return rows, err
+		}
+		for row := range batch.Len {
+			rows = append(rows, rowOf(batch, row))
+		}
+	}
 }

@@ -164,8 +164,8 @@ func (r chunkResolver) Table(ctx *sql.Context, name planner.TableName) (planner.
 }
 
 func (l *load) planChunk() (*planner.Query, error) {
-	options := l.options()
-	options.Catalog, options.Into = chunkResolver{l.resolver(), l.fields, l.chunk}, l.shape.into(l.target)
+	options := l.options(chunkResolver{l.resolver(l.conversion), l.fields, l.chunk})
+	options.Into = l.shape.into(l.target)
 	return planner.Plan(l.ctx, l.conversion, options)
 }
 

@@ -13,7 +13,6 @@ import (
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 	"lakesql/planner"
-	"lakesql/server/internal/builtin"
 	"lakesql/server/internal/dialect"
 )
 
@@ -32,13 +31,14 @@ func (st *statement) query(query *dialect.Query) (*Result, error) {
 }
 
 func (st *statement) startQuery(query ast.SelectStatement) (*Result, error) {
-	if st.isBuiltin(query) {
-		return st.runBuiltin(query)
-	}
 	planned, err := st.planForClient(query)
 	if err != nil {
 		return nil, err
 	}
+	return st.startForClient(planned)
+}
+
+func (st *statement) startForClient(planned *planner.Query) (*Result, error) {
 	running, err := st.start(planned)
 	if err != nil {
 		return nil, err
@@ -56,28 +56,6 @@ func (st *statement) startQuery(query ast.SelectStatement) (*Result, error) {
 		}
 		return running.Next()
 	}}, nil
-}
-
-// isBuiltin reports whether a query reads information_schema and nothing else.
-// Those stay with go-mysql-server, which knows that its names compare without case.
-func (st *statement) isBuiltin(query ast.SelectStatement) bool {
-	system, other := 0, 0
-	for _, table := range namedTables(query) {
-		if builtin.IsSystemDatabase(cmp.Or(table.Database, st.state.GetCurrentDatabase())) {
-			system++
-		} else {
-			other++
-		}
-	}
-	if system > 0 {
-		syntax.Walk(query, func(node any) bool {
-			if _, isFunction := node.(*ast.TableFuncExpr); isFunction || isMarker(node) {
-				other++
-			}
-			return true
-		})
-	}
-	return system > 0 && other == 0
 }
 
 // namedTables returns the tables that a query names, less those that may be its own CTEs.
@@ -112,20 +90,20 @@ func isMarker(node any) bool {
 	return ok && strings.HasPrefix(call.Name.Lowered(), dialect.MarkerPrefix)
 }
 
-func (st *statement) options() planner.Options {
-	return planner.Options{Catalog: st.resolver(), DisabledRules: st.host.options.DisabledRules}
+func (st *statement) options(names planner.Catalog) planner.Options {
+	return planner.Options{Catalog: names, DisabledRules: st.host.options.DisabledRules}
 }
 
 // plan binds a query, whose values are converted to into if that is set.
 func (st *statement) plan(query ast.SelectStatement, into []lake.Column) (*planner.Query, error) {
-	options := st.options()
+	options := st.options(st.resolver(query))
 	options.Into = into
 	return planner.Plan(st.ctx, query, options)
 }
 
 // planForClient is plan for a query whose rows the client gets, which sql_select_limit bounds.
 func (st *statement) planForClient(query ast.SelectStatement) (*planner.Query, error) {
-	options := st.options()
+	options := st.options(st.resolver(query))
 	if limit := st.number("sql_select_limit"); limit >= 0 && limit < noSelectLimit {
 		options.RowLimit = &limit
 	}
@@ -209,9 +187,14 @@ func atMostOneRow(next func() (*vector.Batch, error)) (row []types.Value, err er
 		case batch.Len > 1, batch.Len == 1 && row != nil:
 			return nil, sqlerr.New(tooManyRows, "Result consisted of more than one row")
 		case batch.Len == 1:
-			for _, column := range batch.Columns {
-				row = append(row, column.Value(0))
-			}
+			row = rowOf(batch, 0)
 		}
 	}
+}
+
+func rowOf(batch *vector.Batch, row int) (values []types.Value) {
+	for _, column := range batch.Columns {
+		values = append(values, column.Value(row))
+	}
+	return values
 }

@@ -1,9 +1,6 @@
 package session
 
 import (
-	"github.com/dolthub/go-mysql-server/sql"
-	gmstypes "github.com/dolthub/go-mysql-server/sql/types"
-
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
@@ -112,30 +109,4 @@ func linesResult(columns []planner.Column, lines []string) *Result {
 		rows[i] = textRow(line)
 	}
 	return resultOf(columns, rows)
-}
-
-// builtinColumns converts go-mysql-server's description of a result. A count has none.
-func builtinColumns(schema sql.Schema) (columns []planner.Column) {
-	if gmstypes.IsOkResultSchema(schema) {
-		return nil
-	}
-	for _, column := range schema {
-		// Its listings put NULL into columns that they declare without.
-		columns = append(columns, planner.Column{Name: column.Name, Type: planner.FromSQLType(column.Type), Nullable: true})
-	}
-	return columns
-}
-
-func builtinValues(ctx *sql.Context, schema sql.Schema, rows []sql.Row) ([][]types.Value, error) {
-	values := make([][]types.Value, len(rows))
-	for i, row := range rows {
-		values[i] = make([]types.Value, len(schema))
-		for j, column := range schema {
-			var err error
-			if values[i][j], err = planner.FromSQLValue(ctx, row[j], column.Type); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return values, nil
 }

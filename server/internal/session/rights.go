@@ -96,14 +96,14 @@ func (st *statement) checkNamedLocations(locations ...string) error {
 	return cmp.Or(st.needOnServer(accounts.File), st.checkLocations(locations...))
 }
 
-// withRightsOf returns the resolver for the names in a view, to which its definer lends rights.
-func (r resolver) withRightsOf(definer accounts.Name) (resolver, error) {
-	if r.statement.rights.Has(accounts.Select | accounts.File) {
-		return r.resolver(), nil
+// rightsWith returns the rights for the names in a view: the user's, and those that its definer lends.
+func (st *statement) rightsWith(definer accounts.Name) (accounts.Rights, error) {
+	if st.rights.Has(accounts.Select | accounts.File) {
+		return st.rights, nil
 	}
-	directory, err := r.host.accounts.Recent(r.ctx)
+	directory, err := st.host.accounts.Recent(st.ctx)
 	if err != nil {
-		return r, err
+		return nil, err
 	}
-	return resolver{r.statement, slices.Concat(r.statement.rights, directory.Rights(definer, nil))}, nil
+	return slices.Concat(st.rights, directory.Rights(definer, nil)), nil
 }

@@ -9,10 +9,50 @@ import (
 
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
+	"lakesql/planner"
 	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/builtin"
 	"lakesql/server/internal/dialect"
 )
+
+// planShow returns nil for a SHOW that go-mysql-server runs.
+func (st *statement) planShow(show *ast.Show) (*planner.Query, error) {
+	query, scopes, err := builtin.AsQuery(st.ctx, show)
+	if query == nil || err != nil {
+		return nil, err
+	}
+	names := st.resolver(query)
+	names.scopes = scopes
+	return planner.Plan(st.ctx, query, st.options(names))
+}
+
+func (st *statement) show(show *ast.Show) (*Result, error) {
+	switch planned, err := st.planShow(show); {
+	case err != nil:
+		return nil, err
+	case planned != nil:
+		return st.startForClient(planned)
+	}
+	return st.runBuiltin(show)
+}
+
+func (st *statement) columnsOfShow(show *ast.Show) ([]planner.Column, error) {
+	switch planned, err := st.planShow(show); {
+	case err != nil:
+		return nil, err
+	case planned != nil:
+		return planned.Columns(), nil
+	}
+	return st.host.builtin.Bind(st.ctx, show)
+}
+
+func (st *statement) runBuiltin(node ast.Statement) (*Result, error) {
+	columns, rows, err := st.host.builtin.Run(st.ctx, node)
+	if columns == nil {
+		return &Result{}, err
+	}
+	return resultOf(columns, rows), nil
+}
 
 func (st *statement) showCreate(show *dialect.ShowCreate) (*Result, error) {
 	if builtin.IsSystemDatabase(show.Name.Database) || show.Name.Database == "" && builtin.IsSystemDatabase(st.state.GetCurrentDatabase()) {

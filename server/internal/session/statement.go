@@ -154,7 +154,9 @@ func (st *statement) dispatch(parsed dialect.Statement) (*Result, error) {
 
 func (st *statement) standard(parsed *dialect.Standard) (*Result, error) {
 	switch node := parsed.AST.(type) {
-	case *ast.Show, *ast.ShowPrivileges:
+	case *ast.Show:
+		return st.show(node)
+	case *ast.ShowPrivileges:
 		return st.runBuiltin(node)
 	case *ast.Set:
 		return &Result{}, st.set(node)
@@ -177,16 +179,6 @@ func (st *statement) standard(parsed *dialect.Standard) (*Result, error) {
 		return nil, unsupported("savepoints are not supported")
 	}
 	return nil, unsupported("%s is not supported", parsed.Verb)
-}
-
-func (st *statement) runBuiltin(node ast.Statement) (*Result, error) {
-	schema, rows, err := st.host.builtin.Run(st.ctx, node)
-	columns := builtinColumns(schema)
-	if err != nil || len(columns) == 0 {
-		return &Result{}, err
-	}
-	values, err := builtinValues(st.ctx, schema, rows)
-	return resultOf(columns, values), err
 }
 
 func (st *statement) use(database string) (err error) {
@@ -246,16 +238,11 @@ func (st *statement) columnsOf(text string, parameters []types.Value) ([]planner
 		return explainColumns, nil
 	case *dialect.Standard:
 		if show, ok := parsed.AST.(*ast.Show); ok {
-			schema, err := st.host.builtin.Bind(st.ctx, show)
-			return builtinColumns(schema), err
+			return st.columnsOfShow(show)
 		}
 	case *dialect.Query:
 		if len(parsed.Into) > 0 {
 			return nil, nil
-		}
-		if st.isBuiltin(parsed.Select) {
-			schema, err := st.host.builtin.Bind(st.ctx, parsed.Select)
-			return builtinColumns(schema), err
 		}
 		query, err := st.plan(parsed.Select, nil)
 		if err != nil {

@@ -67,11 +67,12 @@ func parseView(database string, view *catalog.View) (*dialect.CreateView, string
 func (r resolver) viewRelation(database string, view *catalog.View) (planner.Relation, error) {
 	create, database, err := parseView(database, view)
 	if err == nil && !create.AsInvoker {
-		r, err = r.withRightsOf(create.Definer)
+		r.rights, err = r.rightsWith(create.Definer)
 	}
 	if err != nil {
 		return planner.Relation{}, err
 	}
+	r.query, r.scopes = create.Select, nil
 	return planner.Relation{View: create.Select, ViewCatalog: r, ViewDatabase: database, ViewColumns: create.Columns}, nil
 }
 
