@@ -79,7 +79,11 @@ func (g *Governor) Run(ctx context.Context, call *Call, session Session) (result
 			return nil, err
 		}
 	}
-	if err := call.procedure.run(j); err != nil {
+	run := call.procedure.run
+	if j.table != nil && j.table.IsPaimon() {
+		run = func(j *job) error { return j.runOnPaimon(call.name) }
+	}
+	if err := run(j); err != nil {
 		return nil, err
 	}
 	return j.result, nil

@@ -44,13 +44,17 @@ func (j *job) partitionStats() error {
 				return err
 			}
 		}
-		totals, err := table.Partitions(j.ctx, catalog.Version{SnapshotID: &snapshot.ID})
-		for _, p := range totals {
-			j.addRow(nullIfZero(p.Name), p.SpecID, p.Rows, p.Files, p.SizeBytes, p.PositionDeletes, p.PositionDeleteFiles+p.DeletionVectors,
-				p.EqualityDeletes, p.EqualityDeleteFiles, p.UpdatedAt, nullIfZero(p.UpdatedBy))
-		}
-		return err
+		return j.listPartitions(table, catalog.Version{SnapshotID: &snapshot.ID})
 	})
+}
+
+func (j *job) listPartitions(table *catalog.Table, version catalog.Version) error {
+	totals, err := table.Partitions(j.ctx, version)
+	for _, p := range totals {
+		j.addRow(nullIfZero(p.Name), p.SpecID, p.Rows, p.Files, p.SizeBytes, p.PositionDeletes, p.PositionDeleteFiles+p.DeletionVectors,
+			p.EqualityDeletes, p.EqualityDeleteFiles, p.UpdatedAt, nullIfZero(p.UpdatedBy))
+	}
+	return err
 }
 
 func (j *job) computePartitionStats() error {
