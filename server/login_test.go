@@ -48,7 +48,7 @@ func TestAccountOptions(t *testing.T) {
 	s.refusesLogin(3118, "reader", "")
 	s.refusesLogin(1045, "far", "")
 	s.refusesLogin(3159, "safe", "?tls=false")
-	s.connect("safe", "?tls=skip-verify")
+	require.Equal(t, []string{"Ssl_version|TLSv1.3"}, s.connect("safe", "?tls=skip-verify").query("SHOW STATUS LIKE 'Ssl_version'"))
 }
 
 func TestAccountsAndTheCertificateOutlastTheServer(t *testing.T) {

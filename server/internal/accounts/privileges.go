@@ -38,7 +38,8 @@ var privilegeNames = []string{
 }
 
 const (
-	everything = GrantOption<<1 - 1
+	// Everything is all privileges.
+	Everything = GrantOption<<1 - 1
 	// serverWide are those that only *.* takes.
 	serverWide = Process | File | ShowDatabases | Super | CreateUser
 )
@@ -53,8 +54,16 @@ func PrivilegeNamed(name string) (privilege Privileges, known bool) {
 	return 0, strings.EqualFold(name, "USAGE")
 }
 
-// PrivilegeNames lists all privileges.
-func PrivilegeNames() string { return everything.String() }
+// Each returns the set's privileges one by one.
+func (p Privileges) Each() (each []Privileges) {
+	for ; p != 0; p &= p - 1 {
+		each = append(each, p&-p)
+	}
+	return each
+}
+
+// IsServerWide reports whether only *.* takes the privileges.
+func (p Privileges) IsServerWide() bool { return p&^serverWide == 0 }
 
 func (p Privileges) String() string {
 	var names []string
@@ -93,9 +102,9 @@ type Object struct {
 // All returns what ALL PRIVILEGES means on the object.
 func (o Object) All() Privileges {
 	if o.Database == "" {
-		return everything &^ GrantOption
+		return Everything &^ GrantOption
 	}
-	return everything &^ GrantOption &^ serverWide
+	return Everything &^ GrantOption &^ serverWide
 }
 
 func (o Object) covers(other Object) bool {
@@ -126,7 +135,7 @@ type Grant struct {
 type Rights []Grant
 
 // AllRights are those of root, and of sessions in the server's own process.
-var AllRights = Rights{{Privileges: everything}}
+var AllRights = Rights{{Privileges: Everything}}
 
 // On returns the privileges that hold for an object.
 func (r Rights) On(object Object) (held Privileges) {

@@ -35,6 +35,8 @@ type Inventory interface {
 	Objects(ctx context.Context, database string) ([]Object, error)
 	Describe(ctx context.Context, database, name string) (Description, error)
 	Processes() []activity.Process
+	// Grants returns what was granted to each account itself.
+	Grants(ctx context.Context) (map[accounts.Name]accounts.Rights, error)
 	// Query runs a query of information_schema.
 	Query(query ast.SelectStatement) ([][]types.Value, error)
 }

@@ -15,6 +15,8 @@ import (
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/planner"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/dialect"
 )
 
 const (
@@ -28,10 +30,15 @@ const (
 
 // listings are the tables of information_schema whose rows we make ourselves.
 var listings = map[string]func(*listing){
-	"tables":      (*listing).addTables,
-	"columns":     (*listing).addColumns,
-	"views":       (*listing).addViews,
-	"processlist": (*listing).addProcesses,
+	"tables":          (*listing).addTables,
+	"columns":         (*listing).addColumns,
+	"views":           (*listing).addViews,
+	"processlist":     (*listing).addProcesses,
+	"user_privileges": func(l *listing) { l.addGrants(func(on accounts.Object) bool { return on.Database == "" }) },
+	"schema_privileges": func(l *listing) {
+		l.addGrants(func(on accounts.Object) bool { return on.Database != "" && on.Table == "" })
+	},
+	"table_privileges": func(l *listing) { l.addGrants(func(on accounts.Object) bool { return on.Table != "" }) },
 }
 
 // listing gathers the rows of one of those.
@@ -200,6 +207,27 @@ func (l *listing) addProcesses() {
 			record["COMMAND"], record["INFO"] = "Query", process.Text
 		}
 		l.add(record)
+	}
+}
+
+func (l *listing) addGrants(isListed func(accounts.Object) bool) {
+	all, err := inventoryOf(l.ctx).Grants(l.ctx)
+	sqlerr.Check(err)
+	for name, grants := range all {
+		for _, grant := range grants {
+			r := record{
+				"GRANTEE": dialect.QuoteText(name.User) + "@" + dialect.QuoteText(name.Host), "TABLE_CATALOG": "def",
+				"TABLE_SCHEMA": grant.On.Database, "TABLE_NAME": grant.On.Table, "IS_GRANTABLE": "NO",
+			}
+			if grant.Privileges&accounts.GrantOption != 0 {
+				r["IS_GRANTABLE"] = "YES"
+			}
+			for _, privilege := range (grant.Privileges &^ accounts.GrantOption).Each() {
+				if r["PRIVILEGE_TYPE"] = privilege.String(); isListed(grant.On) {
+					l.add(r)
+				}
+			}
+		}
 	}
 }
 

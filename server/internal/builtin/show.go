@@ -37,6 +37,8 @@ func AsQuery(ctx *sql.Context, show *ast.Show) (ast.SelectStatement, Scopes, err
 	case kind == "processlist":
 		query, err := filtered(processList, "", nil)
 		return query, nil, err
+	case kind == "tables":
+		return showTables(ctx, database, show.Full, filter)
 	case IsSystemDatabase(database):
 	case kind == "columns", kind == "fields":
 		table := show.Table.Name.String()
@@ -51,18 +53,46 @@ func AsQuery(ctx *sql.Context, show *ast.Show) (ast.SelectStatement, Scopes, err
 		query, err := filtered(columns+" FROM information_schema.columns", "Field", filter)
 		return query, Scopes{"columns": {database: database, table: table}}, err
 	case kind == ast.TableStatusStr:
-		stored, err := provider{}.Database(ctx, database)
+		stored, err := storedName(ctx, database)
 		if err != nil {
 			return nil, nil, err
 		}
 		query, err := filtered(tableStatus+" FROM information_schema.tables", "Name", filter)
-		listed := scope{database: stored.Name(), needsDetails: true}
+		listed := scope{database: stored, needsDetails: true}
 		if filter != nil && filter.Filter == nil {
 			listed.condition = &ast.ComparisonExpr{Operator: ast.LikeStr, Left: ast.NewColName(tableColumn), Right: ast.NewStrVal([]byte(filter.Like))}
 		}
 		return query, Scopes{"tables": listed}, err
 	}
 	return nil, nil, nil
+}
+
+func storedName(ctx *sql.Context, database string) (string, error) {
+	if IsSystemDatabase(database) {
+		return sql.InformationSchemaDatabaseName, nil
+	}
+	stored, err := inventoryOf(ctx).FindDatabase(ctx, database)
+	if err == nil && stored == "" {
+		err = sqlerr.New(1049, "Unknown database '%s'", database)
+	}
+	return stored, err
+}
+
+func showTables(ctx *sql.Context, database string, full bool, filter *ast.ShowFilter) (ast.SelectStatement, Scopes, error) {
+	stored, err := storedName(ctx, database)
+	if err != nil {
+		return nil, nil, err
+	}
+	name := "Tables_in_" + stored
+	columns := "table_name AS " + dialect.QuoteName(name)
+	if full {
+		columns += ", table_type AS Table_type"
+	}
+	query, err := filtered(columns+" FROM information_schema.tables WHERE BINARY table_schema = "+dialect.QuoteText(stored), name, filter)
+	if err == nil {
+		query.SetOrderBy(ast.OrderBy{{Expr: ast.NewColName(name), Direction: ast.AscScr}})
+	}
+	return query, Scopes{"tables": {database: stored}}, err
 }
 
 func filtered(query, nameColumn string, filter *ast.ShowFilter) (ast.SelectStatement, error) {

@@ -217,7 +217,7 @@ func (p *parser) privilege(grant *Grant) {
 	case words == nil:
 		p.fail("a privilege")
 	case !known:
-		refuse("there is no privilege %s; there are %s", strings.Join(words, " "), accounts.PrivilegeNames())
+		refuse("there is no privilege %s; there are %s", strings.Join(words, " "), accounts.Everything)
 	case p.peek().is("("):
 		refuse("privileges on single columns are not supported: grant SELECT on a view of those columns")
 	}

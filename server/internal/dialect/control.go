@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 )
 
 // explain reads EXPLAIN of a statement, or DESCRIBE of a table: the verbs are synonyms.
@@ -34,6 +36,35 @@ func (p *parser) explain() Statement {
 		tokens = append(append(tokens, made("LIKE", at)...), token{kind: text, value: p.next().value, start: at.start})
 	}
 	return &Standard{AST: p.vitess(tokens), Verb: "DESCRIBE"}
+}
+
+// showDatabases returns a query, since vitess takes no WHERE here.
+func (p *parser) showDatabases() Statement {
+	const listing = "SELECT * FROM (SELECT schema_name AS `Database` FROM information_schema.schemata) AS listing"
+	result := (&parser{source: listing}).query(tokenize(listing, Mode{})).(*ast.Select)
+	name := ast.NewColName("Database")
+	result.OrderBy = ast.OrderBy{{Expr: name, Direction: ast.AscScr}}
+	if p.accept("LIKE") {
+		result.Where = ast.NewWhere(ast.WhereStr, &ast.ComparisonExpr{Operator: ast.LikeStr, Left: name, Right: ast.NewStrVal([]byte(p.text()))})
+	} else if p.accept("WHERE") {
+		result.Where = ast.NewWhere(ast.WhereStr, p.expression())
+	}
+	return &Query{Select: result}
+}
+
+func (p *parser) showWarnings(onlyErrors bool) Statement {
+	show := &ShowWarnings{OnlyErrors: onlyErrors, Limit: math.MaxInt32}
+	if p.accept("LIMIT") {
+		if show.Limit = p.count(0, math.MaxInt32); p.accept(",") {
+			show.Offset, show.Limit = show.Limit, p.count(0, math.MaxInt32)
+		}
+	}
+	return show
+}
+
+func (p *parser) showWarningCount() Statement {
+	p.expect("WARNINGS", "ERRORS")
+	return &ShowWarnings{OnlyErrors: p.peekAt(-1).is("ERRORS"), Count: true}
 }
 
 func (p *parser) startTransaction() Statement {

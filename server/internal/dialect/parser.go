@@ -64,16 +64,32 @@ func init() {
 		{"RENAME TABLE", (*parser).renameTables},
 		{"TRUNCATE", (*parser).truncate},
 		{"INSERT", (*parser).insert},
+		{"DELETE", (*parser).delete},
 		{"MERGE", (*parser).merge},
 		{"CALL", (*parser).call},
 		{"SHOW CREATE TABLE", func(p *parser) Statement { return &ShowCreate{Name: p.tableName()} }},
 		{"SHOW CREATE VIEW", func(p *parser) Statement { return &ShowCreate{Name: p.tableName(), View: true} }},
 		{"SHOW TBLPROPERTIES", func(p *parser) Statement { return &ShowProperties{Table: p.tableName()} }},
+		{"SHOW DATABASES", (*parser).showDatabases},
+		{"SHOW SCHEMAS", (*parser).showDatabases},
+		{"SHOW WARNINGS", func(p *parser) Statement { return p.showWarnings(false) }},
+		{"SHOW ERRORS", func(p *parser) Statement { return p.showWarnings(true) }},
+		{"SHOW COUNT ( * )", (*parser).showWarningCount},
+		{"ANALYZE TABLE", refusal("ANALYZE TABLE is spelled CALL compute_table_stats('db.t')")},
+		{"OPTIMIZE", refusal("OPTIMIZE TABLE is spelled CALL rewrite_data_files('db.t')")},
+		{"CHECK TABLE", refusal("CHECK TABLE is spelled CALL table_health('db.t')")},
 		{"USE", func(p *parser) Statement { return &Use{Database: p.dottedName()} }},
 		{"BEGIN", func(p *parser) Statement { p.accept("WORK"); return &Begin{} }},
 		{"START TRANSACTION", (*parser).startTransaction},
 		{"COMMIT", func(p *parser) Statement { return p.endTransaction(true) }},
 		{"ROLLBACK", func(p *parser) Statement { return p.endTransaction(false) }},
+	}
+}
+
+func refusal(message string) func(*parser) Statement {
+	return func(*parser) Statement {
+		refuse("%s", message)
+		return nil
 	}
 }
 

@@ -23,6 +23,7 @@ var rewrites = []func(*rewriter) bool{
 	(*rewriter).frameOffset,
 	(*rewriter).literalSpelling,
 	(*rewriter).namesCollation,
+	(*rewriter).storageHint,
 	(*rewriter).keywordArguments,
 	(*rewriter).operatorWords,
 }
@@ -255,6 +256,13 @@ func (r *rewriter) frameOffset() bool {
 	r.emitToken(text, MarkerPrefix+"offset "+r.next().value)
 	r.emit("DAY")
 	return true
+}
+
+// storageHints are the options of SELECT that only tune MySQL's own storage.
+var storageHints = []string{"HIGH_PRIORITY", "SQL_SMALL_RESULT", "SQL_BIG_RESULT", "SQL_BUFFER_RESULT"}
+
+func (r *rewriter) storageHint() bool {
+	return r.peek().isAny(storageHints...) && (r.peekAt(-1).is("SELECT") || r.peekAt(-1).isAny(selectOptions...)) && r.accept(storageHints...)
 }
 
 // namesCollation turns the COLLATE of SET NAMES, which vitess drops, into an assignment of its own.

@@ -53,6 +53,11 @@ type (
 	}
 	// ShowProperties is SHOW TBLPROPERTIES.
 	ShowProperties struct{ Table TableName }
+	// ShowWarnings is SHOW WARNINGS or ERRORS, of which Count asks for the number alone.
+	ShowWarnings struct {
+		OnlyErrors, Count bool
+		Offset, Limit     int
+	}
 	// Standard is any statement that stays as vitess parsed it. Verb is its first two words.
 	Standard struct {
 		AST  ast.Statement
@@ -187,6 +192,7 @@ func (*Query) statement()          {}
 func (*Explain) statement()        {}
 func (*ShowCreate) statement()     {}
 func (*ShowProperties) statement() {}
+func (*ShowWarnings) statement()   {}
 func (*Standard) statement()       {}
 func (*Use) statement()            {}
 func (*Begin) statement()          {}

@@ -203,7 +203,7 @@ func (p *parser) nameColumns(items []*ast.AliasedExpr, tokens []token) {
 }
 
 var (
-	selectOptions = []string{"ALL", "DISTINCT", "STRAIGHT_JOIN", "SQL_CACHE", "SQL_NO_CACHE"}
+	selectOptions = append([]string{"ALL", "DISTINCT", "STRAIGHT_JOIN", "SQL_CACHE", "SQL_NO_CACHE"}, storageHints...)
 	selectEnds    = []string{",", "FROM", "INTO", "WHERE", "GROUP BY", "HAVING", "WINDOW", "ORDER BY", "LIMIT", "UNION", "INTERSECT", "EXCEPT", "ON DUPLICATE"}
 )
 

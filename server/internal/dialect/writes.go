@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"slices"
+
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 )
 
@@ -8,7 +10,7 @@ import (
 const NoKeys = "Iceberg tables have no enforced keys; use MERGE INTO"
 
 func (p *parser) insert() Statement {
-	if p.peek().is("IGNORE") {
+	if p.accept("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED"); p.peek().is("IGNORE") {
 		refuse("INSERT IGNORE is not supported: %s", NoKeys)
 	}
 	overwrite := p.accept("OVERWRITE")
@@ -64,6 +66,29 @@ func newInsert(parsed *ast.Insert) *Insert {
 		refuse("WITH belongs after the table's name: INSERT INTO t WITH ... SELECT ...")
 	}
 	return insert
+}
+
+// delete takes the alias out of DELETE FROM t AS alias, which vitess lacks, and puts it into the tree.
+func (p *parser) delete() Statement {
+	start, alias := p.position-1, ""
+	if p.accept("FROM") && p.peek().isName() {
+		p.tableName()
+		if end := p.position; p.accept("AS") || p.peek().mayBeName() || p.peek().kind == quotedName {
+			alias = p.name()
+			p.tokens = slices.Concat(p.tokens[:end], p.rest())
+		}
+	}
+	p.position = start
+	parsed := p.standard().(*Standard)
+	if alias != "" {
+		deletion := parsed.AST.(*ast.Delete)
+		table, ok := deletion.TableExprs[0].(*ast.AliasedTableExpr)
+		if !ok || len(deletion.Targets) > 0 {
+			p.failAt(p.tokens[start], "expected aliases only after USING")
+		}
+		table.As = ast.NewTableIdent(alias)
+	}
+	return parsed
 }
 
 func (p *parser) merge() Statement {

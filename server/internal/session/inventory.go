@@ -137,6 +137,20 @@ func (i inventory) Processes() []activity.Process {
 	return slices.DeleteFunc(i.host.activity.Processes(), func(process activity.Process) bool { return !i.isShown(process) })
 }
 
+func (i inventory) Grants(ctx context.Context) (map[accounts.Name]accounts.Rights, error) {
+	directory, err := i.host.accounts.Recent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	grants := map[accounts.Name]accounts.Rights{}
+	for _, account := range directory.Accounts {
+		if account.Name == i.client.Account || i.need(accounts.Select, userTable) == nil {
+			grants[account.Name] = directory.Rights(account.Name, []accounts.Name{})
+		}
+	}
+	return grants, nil
+}
+
 func (i inventory) Query(query ast.SelectStatement) (rows [][]types.Value, err error) {
 	planned, err := i.plan(query, nil)
 	if err != nil {

@@ -126,6 +126,9 @@ func (c *rowChange) addItem(value ast.Expr, column lake.Column) int {
 
 // bindQuery completes the select list, and plans the query.
 func (c *rowChange) bindQuery() (*planner.Query, error) {
+	if c.kind != catalog.Merge && c.query.Where == nil && c.query.Limit == nil && c.isOn("sql_safe_updates") {
+		return nil, sqlerr.New(1175, "You are using safe update mode, and the statement has neither WHERE nor LIMIT")
+	}
 	for _, hidden := range []string{fileColumn, positionColumn} {
 		if columnIndex(c.target.columns, hidden) >= 0 {
 			return nil, unsupported("rows of %s cannot be changed while it has a column named %s: rename that column", c.target.name(), hidden)

@@ -2,11 +2,13 @@ package session
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/dolthub/go-mysql-server/sql"
@@ -26,6 +28,8 @@ type Client struct {
 	ID      uint32
 	Account accounts.Name
 	Address string
+	// TLS describes the connection's encryption, unless it has none.
+	TLS *tls.ConnectionState
 	// Remote subjects the session to the policy on local files.
 	Remote bool
 	// FoundRows makes UPDATE count the rows that it matched, not those that it changed.
@@ -69,6 +73,11 @@ func (s *Session) renew() {
 	}
 	s.state = &state{Session: sql.NewBaseSessionWithClientServer("", sql.Client{User: s.client.Account.User, Address: address}, s.client.ID)}
 	s.idle = sql.NewContext(context.Background(), sql.WithSession(s.state))
+	if secure := s.client.TLS; secure != nil {
+		// These fail only for a name that go-mysql-server lacks.
+		_ = s.state.SetStatusVariable(s.idle, "Ssl_cipher", tls.CipherSuiteName(secure.CipherSuite))
+		_ = s.state.SetStatusVariable(s.idle, "Ssl_version", strings.Replace(tls.VersionName(secure.Version), " ", "v", 1))
+	}
 	s.prepared, s.roles = map[string]string{}, nil
 }
 

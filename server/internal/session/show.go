@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dolthub/go-mysql-server/sql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/internal/sqlerr"
@@ -32,6 +33,10 @@ func (st *statement) show(show *ast.Show) (*Result, error) {
 		return nil, err
 	case planned != nil:
 		return st.startForClient(planned)
+	}
+	uptime, _ := st.host.Load()
+	if err := sql.StatusVariables.SetGlobal("Uptime", uint64(uptime.Seconds())); err != nil {
+		return nil, err
 	}
 	return st.runBuiltin(show)
 }
@@ -87,4 +92,37 @@ func (st *statement) showProperties(show *dialect.ShowProperties) (*Result, erro
 		rows = append(rows, textRow(key, dialect.ShownProperty(key, definition.Properties[key])))
 	}
 	return resultOf(textColumns("key", "value"), rows), err
+}
+
+// showWarnings tells of the last statement that wasn't one of its kind.
+func (st *statement) showWarnings(show *dialect.ShowWarnings) *Result {
+	st.state.ClearWarningCount()
+	var rows [][]types.Value
+	for _, warning := range st.state.Warnings() {
+		if !show.OnlyErrors || warning.Level == "Error" {
+			rows = append(rows, []types.Value{types.StringValue(warning.Level), types.IntValue(types.Int32Type, int64(warning.Code)), types.StringValue(warning.Message)})
+		}
+	}
+	if show.Count {
+		column := planner.Column{Name: "@@session.warning_count", Type: types.Int64Type}
+		if show.OnlyErrors {
+			column.Name = "@@session.error_count"
+		}
+		return resultOf([]planner.Column{column}, [][]types.Value{{types.IntValue(column.Type, int64(len(rows)))}})
+	}
+	columns := textColumns("Level", "Code", "Message")
+	columns[1].Type, rows = types.Int32Type, rows[min(show.Offset, len(rows)):]
+	return resultOf(columns, rows[:min(show.Limit, len(rows))])
+}
+
+func showPrivileges() *Result {
+	var rows [][]types.Value
+	for _, privilege := range accounts.Everything.Each() {
+		context := "Databases,Tables"
+		if privilege.IsServerWide() {
+			context = "Server Admin"
+		}
+		rows = append(rows, textRow(privilege.String(), context, ""))
+	}
+	return resultOf(textColumns("Privilege", "Context", "Comment"), rows)
 }

@@ -22,6 +22,7 @@ const overwriteModeVariable = "partition_overwrite_mode"
 func globalVariables(options Options) map[string]any {
 	return map[string]any{
 		"version":                     ServerVersion,
+		"license":                     "Apache-2.0",
 		"version_comment":             "lakesql",
 		"max_allowed_packet":          int64(MaxPacketBytes),
 		"max_connections":             int64(options.MaxConnections),

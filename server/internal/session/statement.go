@@ -88,11 +88,10 @@ func (st *statement) note(spared error) {
 
 func (st *statement) runText(text string, parameters []types.Value) (*Result, error) {
 	parsed, err := dialect.Parse(text, st.Mode(), parameters)
-	if showsWarnings(parsed) {
-		st.state.ClearWarningCount()
-	} else {
-		st.state.ClearWarnings()
+	if show, ok := parsed.(*dialect.ShowWarnings); ok {
+		return st.showWarnings(show), nil
 	}
+	st.state.ClearWarnings()
 	// Dump files hold statements that are all comment.
 	if err != nil && dialect.IsBlank(text) && strings.Trim(text, "; \t\r\n") != "" {
 		return &Result{}, nil
@@ -100,14 +99,6 @@ func (st *statement) runText(text string, parameters []types.Value) (*Result, er
 		return nil, err
 	}
 	return st.dispatch(parsed)
-}
-
-func showsWarnings(parsed dialect.Statement) bool {
-	if standard, ok := parsed.(*dialect.Standard); ok {
-		show, ok := standard.AST.(*ast.Show)
-		return ok && strings.EqualFold(show.Type, "warnings")
-	}
-	return false
 }
 
 func (st *statement) dispatch(parsed dialect.Statement) (*Result, error) {
@@ -121,6 +112,8 @@ func (st *statement) dispatch(parsed dialect.Statement) (*Result, error) {
 		return st.explain(parsed)
 	case *dialect.ShowCreate:
 		return st.showCreate(parsed)
+	case *dialect.ShowWarnings:
+		return st.showWarnings(parsed), nil
 	case *dialect.ShowProperties:
 		return st.showProperties(parsed)
 	case *dialect.Standard:
@@ -157,7 +150,7 @@ func (st *statement) standard(parsed *dialect.Standard) (*Result, error) {
 	case *ast.Show:
 		return st.show(node)
 	case *ast.ShowPrivileges:
-		return st.runBuiltin(node)
+		return showPrivileges(), nil
 	case *ast.Set:
 		return &Result{}, st.set(node)
 	case *ast.Kill:

@@ -141,10 +141,14 @@ func (c *connection) logIn(claim login) error {
 	}
 	clear(c.statements)
 	c.multiStatements = c.flags&mysql.CapabilityClientMultiStatements != 0
-	c.session = c.listener.host.NewSession(session.Client{
+	client := session.Client{
 		ID: c.id, Account: account, Address: c.address.String(), Remote: true,
 		FoundRows: c.flags&mysql.CapabilityClientFoundRows != 0, OpenFile: c.openClientFile, Disconnect: c.hangUp,
-	})
+	}
+	if secured, ok := c.socket.(*tls.Conn); ok {
+		client.TLS = new(secured.ConnectionState())
+	}
+	c.session = c.listener.host.NewSession(client)
 	if claim.database == "" {
 		return c.acknowledge(nil)
 	}
