@@ -78,6 +78,10 @@ type Function struct {
 	SeesNulls bool
 	// RowWise marks a function that go-mysql-server evaluates, a row at a time.
 	RowWise bool
+	// Inverse, if set, gives the only argument with a result, provided that all
+	// lesser arguments have lesser results and all greater ones greater. If there
+	// is none, it gives bounds outside which that holds.
+	Inverse func(result types.Value) (low, high types.Value)
 	// NewKernel returns a kernel for use by one worker.
 	NewKernel func() Kernel
 }

@@ -29,6 +29,9 @@ func (n *Scan) Predicate(filter *Expr) (predicate lake.Predicate, exact bool) {
 	if filter.Op == OpColumn {
 		filter = Predicate(OpNotEqual, filter, Bool(false))
 	}
+	if filter.Op.IsComparison() && !negated && filter.Args[0].Op == OpCall {
+		return n.invertedPredicate(filter.Op, filter.Args[0], filter.Args[1])
+	}
 	if len(filter.Args) == 0 || filter.Args[0].Op != OpColumn {
 		return nil, false
 	}
@@ -38,6 +41,26 @@ func (n *Scan) Predicate(filter *Expr) (predicate lake.Predicate, exact bool) {
 		return nil, false
 	}
 	return leafPredicate(filter, column, values, negated)
+}
+
+// invertedPredicate compares the argument of a call in place of its result.
+func (n *Scan) invertedPredicate(op Op, call, bound *Expr) (lake.Predicate, bool) {
+	if call.Function.Inverse == nil || !bound.IsConstant() || bound.IsNull() {
+		return nil, false
+	}
+	low, high := call.Function.Inverse(bound.Value)
+	if low == high {
+		return n.Predicate(Predicate(op, call.Args[0], Constant(low)))
+	}
+	var limits []*Expr
+	if op == OpEqual || op == OpGreater || op == OpGreaterOrEqual {
+		limits = append(limits, Predicate(OpGreaterOrEqual, call.Args[0], Constant(low)))
+	}
+	if op == OpEqual || op == OpLess || op == OpLessOrEqual {
+		limits = append(limits, Predicate(OpLessOrEqual, call.Args[0], Constant(high)))
+	}
+	predicate, _ := n.conjunction(limits)
+	return predicate, false
 }
 
 func leafPredicate(filter *Expr, column int, values []types.Value, negated bool) (lake.Predicate, bool) {

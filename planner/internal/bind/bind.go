@@ -111,7 +111,7 @@ func (s scope) assign(result relation, into []lake.Column) relation {
 		sqlerr.Throwf(sqlerr.ValueCountDiffers, "Column count doesn't match value count at row 1")
 	}
 	for i, column := range into {
-		result.fields[i] = field{name: column.Name, value: s.Assign(result.fields[i].value, column)}
+		result.fields[i] = field{name: column.Name, value: s.AssignFrom(result.node, result.fields[i].value, column)}
 	}
 	return s.materialize(result)
 }

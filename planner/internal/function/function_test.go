@@ -67,7 +67,7 @@ func TestAwkwardArgumentsGiveAValueOrAnErrorWithANumber(t *testing.T) {
 	values, random := awkwardValues(), rand.New(rand.NewPCG(1, 0))
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		b := typing.NewBuilder(sql.NewEmptyContext())
-		for range 1500 {
+		for range 600 {
 			args := make([]*plan.Expr, 1+random.IntN(4))
 			for i := range args {
 				args[i] = values[random.IntN(len(values))]

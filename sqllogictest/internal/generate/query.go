@@ -81,7 +81,10 @@ func (g *Generator) block(kinds []kind, s scope, isMatched bool) string {
 		item = "CASE WHEN TRUE THEN %s END AS c%d"
 	}
 	items := list(len(kinds), func(i int) string { return fmt.Sprintf(item, g.expression(kinds[i], s, g.random.IntN(3)), i) })
-	return "SELECT " + pick(g, "", "", "", "", "DISTINCT ") + items + " FROM " + from
+	if g.oneIn(5) && !strings.Contains(from, "ROLLUP") { // the two together can crash MySQL
+		items = "DISTINCT " + items
+	}
+	return "SELECT " + items + " FROM " + from
 }
 
 // from returns the tables of a query, and s with their columns.

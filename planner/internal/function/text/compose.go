@@ -84,8 +84,10 @@ func repeat(r *kernel.Row, text string, count int64) {
 }
 
 func appendRepeated(out []byte, text string, count int64) []byte {
-	for ; count > 0 && text != ""; count-- {
-		out = append(out, text...)
+	start, size := len(out), int(count)*len(text)
+	out = slices.Grow(out, size)[:start+size]
+	for filled := copy(out[start:], text); filled < size; {
+		filled += copy(out[start+filled:], out[start:start+filled])
 	}
 	return out
 }

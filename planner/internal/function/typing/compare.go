@@ -188,9 +188,6 @@ func (b *Builder) compareToMoment(op plan.Op, e *plan.Expr, micros int64) *plan.
 		}
 		return b.compared(op, e, day)
 	}
-	if e.Calls(fromUTCName) && b.Zone().isSteadyAt(micros) {
-		e, micros = e.Args[0], b.Zone().ToUTC(micros)
-	}
 	t := types.Type{Kind: e.Type.Kind, Scale: e.Type.Scale}
 	if micros%types.Pow10[6-t.Scale].Int64() != 0 {
 		t.Scale = 6

@@ -1,6 +1,7 @@
 package typing
 
 import (
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // named zones must work on a machine without them
@@ -87,10 +88,14 @@ func (z *Zone) ToUTC(local int64) int64 {
 	return max(local-z.offsetAt(change), change)
 }
 
-// isSteadyAt reports whether the clocks aren't changed around the time local.
-func (z *Zone) isSteadyAt(local int64) bool {
-	z.offsetAt(local)
-	return local-2*types.MicrosPerDay >= z.start && local+2*types.MicrosPerDay < z.end
+// momentsAround is the plan.Function.Inverse of FromUTC.
+func (z Zone) momentsAround(local types.Value) (low, high types.Value) {
+	micros := local.N.Int64()
+	first, last := micros-types.MicrosPerDay, micros+types.MicrosPerDay
+	if offset := z.offsetAt(first); last < z.end {
+		first, last = micros-offset, micros-offset
+	}
+	return types.IntValue(local.Type, first), types.IntValue(local.Type, last)
 }
 
 const fromUTCName = "from_utc"
@@ -104,12 +109,30 @@ func (b *Builder) FromUTC(e *plan.Expr) *plan.Expr {
 }
 
 // ToLocal moves a date and time from UTC to the session's zone.
-func (b *Builder) ToLocal(e *plan.Expr) *plan.Expr { return b.shift(fromUTCName, e, (*Zone).FromUTC) }
+func (b *Builder) ToLocal(e *plan.Expr) *plan.Expr {
+	local := b.shift(fromUTCName, e, (*Zone).FromUTC)
+	if local != e && IsFromUTC(local) {
+		local.Function.Inverse = b.Zone().momentsAround
+	}
+	return local
+}
+
+// IsFromUTC reports whether e is a result of FromUTC.
+func IsFromUTC(e *plan.Expr) bool { return e.Calls(fromUTCName) }
 
 // ToUTC moves a date and time from the session's zone to UTC.
 func (b *Builder) ToUTC(e *plan.Expr) *plan.Expr {
-	if e.Calls(fromUTCName) {
+	switch {
+	case IsFromUTC(e):
 		return e.Args[0] // which also tells apart the two passes of an hour that is repeated
+	case e.Op == plan.OpCase && e.Contains(IsFromUTC):
+		args := slices.Clone(e.Args)
+		for i := range args {
+			if i%2 == 1 || i == len(args)-1 {
+				args[i] = b.ToUTC(args[i])
+			}
+		}
+		return e.WithArgs(args...)
 	}
 	return b.shift("to_utc", e, (*Zone).ToUTC)
 }
