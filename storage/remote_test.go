@@ -88,7 +88,9 @@ func TestSpeculation(t *testing.T) {
 		list := func() (names []string, confirmed bool) {
 			var told atomic.Bool
 			speculation := storage.NewSpeculation(func() { told.Store(true) })
-			names = f.names(f.Glob(storage.WithSpeculation(f.Context(), speculation), f.root+"*"))
+			ctx, cancel := context.WithCancel(storage.WithSpeculation(f.Context(), speculation))
+			names = f.names(f.Glob(ctx, f.root+"*"))
+			cancel()
 			confirmed = speculation.Confirm()
 			require.Equal(f, !confirmed, told.Load())
 			return names, confirmed

@@ -43,9 +43,15 @@ func (s *Speculation) check(holds func() bool) (started bool) {
 
 type speculationKey struct{}
 
+// speculating is a speculation, and the context whose end also ends its checks.
+type speculating struct {
+	*Speculation
+	lifetime context.Context
+}
+
 // WithSpeculation returns a context whose remote listings may be remembered ones. A nil speculation changes nothing.
 func WithSpeculation(ctx context.Context, s *Speculation) context.Context {
-	return context.WithValue(ctx, speculationKey{}, s)
+	return context.WithValue(ctx, speculationKey{}, speculating{s, ctx})
 }
 
 // Confirm waits for the store, and reports whether every answer still holds. Later ones come from the store.
@@ -81,17 +87,24 @@ type answers struct {
 }
 
 // recall returns ask's listing, or under a speculation the one that it gave last time.
-func (m *answers) recall(ctx context.Context, q question, ask iter.Seq2[Object, error]) iter.Seq2[Object, error] {
-	s, _ := ctx.Value(speculationKey{}).(*Speculation)
-	if s == nil || IsLocal(q.url) {
-		return ask
+func (m *answers) recall(ctx context.Context, q question, ask func(context.Context) iter.Seq2[Object, error]) iter.Seq2[Object, error] {
+	s, _ := ctx.Value(speculationKey{}).(speculating)
+	if s.Speculation == nil || IsLocal(q.url) {
+		return ask(ctx)
 	}
 	return func(yield func(Object, error) bool) {
 		m.mu.Lock()
 		last, known := m.known[q]
 		m.mu.Unlock()
-		if guess := last; !known || !s.check(func() bool { return guess.equal(m.refresh(q, ask)) }) {
-			last = m.refresh(q, ask)
+		guess := last
+		if !known || !s.check(func() bool {
+			// The check outlives this call, and so perhaps its context.
+			checking, cancel := context.WithCancel(context.WithoutCancel(ctx))
+			defer cancel()
+			defer context.AfterFunc(s.lifetime, cancel)()
+			return guess.equal(m.refresh(q, ask(checking)))
+		}) {
+			last = m.refresh(q, ask(ctx))
 		}
 		for _, object := range last.objects {
 			if !yield(object, nil) {

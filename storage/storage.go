@@ -141,8 +141,11 @@ func (c *Client) Stat(ctx context.Context, url string) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
+	ask := func(ctx context.Context) iter.Seq2[Object, error] {
+		return func(yield func(Object, error) bool) { yield(store.Stat(ctx, url)) }
+	}
 	var object Object
-	for object, err = range c.answers.recall(ctx, question{"stat", url}, func(yield func(Object, error) bool) { yield(store.Stat(ctx, url)) }) {
+	for object, err = range c.answers.recall(ctx, question{"stat", url}, ask) {
 		break
 	}
 	return object, err
@@ -155,7 +158,9 @@ func (c *Client) List(ctx context.Context, folderURL string) iter.Seq2[Object, e
 	if err != nil {
 		return remote.Failed(err)
 	}
-	return c.answers.recall(ctx, question{"list", folderURL}, store.List(ctx, strings.TrimSuffix(folderURL, "/")+"/", glob.Everything))
+	return c.answers.recall(ctx, question{"list", folderURL}, func(ctx context.Context) iter.Seq2[Object, error] {
+		return store.List(ctx, strings.TrimSuffix(folderURL, "/")+"/", glob.Everything)
+	})
 }
 
 // Glob yields in byte order the objects that match a pattern of *, ?, [a-z],
@@ -176,8 +181,9 @@ func (c *Client) Glob(ctx context.Context, pattern string) iter.Seq2[Object, err
 			yield(Object{}, fmt.Errorf("%s: %w", pattern, err))
 			return
 		}
+		ask := func(ctx context.Context) iter.Seq2[Object, error] { return store.List(ctx, folder, filter) }
 		matched := false
-		for object, err := range c.answers.recall(ctx, question{"glob", pattern}, store.List(ctx, folder, filter)) {
+		for object, err := range c.answers.recall(ctx, question{"glob", pattern}, ask) {
 			if !yield(object, err) || err != nil {
 				return
 			}
