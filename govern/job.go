@@ -142,14 +142,19 @@ func (j *job) warn(format string, args ...any) {
 
 // stage reports that some work begins, and returns a function that counts it off from any goroutine.
 func (j *job) stage(name string, total int64) (advance func(int64)) {
+	report := j.stages(total)
+	report(name, 0)
+	return func(more int64) { report(name, more) }
+}
+
+// stages is stage for work that goes by several names.
+func (j *job) stages(total int64) (advance func(name string, more int64)) {
 	var done atomic.Int64
-	advance = func(more int64) {
+	return func(name string, more int64) {
 		if j.session.Progress != nil {
 			j.session.Progress(Progress{Stage: name, Done: done.Add(more), Total: total})
 		}
 	}
-	advance(0)
-	return advance
 }
 
 // inParallel runs work for each index below count, and stops at its first failure.

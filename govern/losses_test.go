@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/apache/iceberg-go"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"lakesql/internal/s3test"
@@ -101,6 +102,24 @@ func TestLibraryFault7AStaleCommitIsRetried(t *testing.T) {
 	c.at("committing", func() { other.run("INSERT INTO t VALUES (5, 0)") })
 	require.Regexp(t, "^2 1 ", c.get(compactAll))
 	c.has("t", "1, 2, 3, 4, 5")
+}
+
+func TestAStatementWhoseSnapshotExpiresUnderItIsRunAgain(t *testing.T) {
+	s3 := s3test.New(t, s3test.Options{}, "lake")
+	s3.Setenv(t)
+	user := connect(t, server.Config{Warehouse: "s3://lake", StateDir: t.TempDir()})
+	user.twoFiles("t", "")
+	other := user.otherProcess()
+	var hasRun atomic.Bool
+	s3.SetFaults(func(request s3test.Request) (fault s3test.Fault) {
+		if strings.HasSuffix(request.Key, ".parquet") && !hasRun.Swap(true) {
+			_, err := other.Exec(t.Context(), compactAll+"; "+expireAll)
+			assert.NoError(t, err)
+		}
+		return fault
+	})
+	user.run("DELETE FROM t WHERE id %% 2 = 0")
+	user.has("t", "1, 3")
 }
 
 func TestFailure1FilesUnderAnotherSpellingAreNoOrphans(t *testing.T) {

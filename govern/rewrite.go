@@ -142,7 +142,8 @@ func (c *compaction) run(groups []*compact.Group) error {
 	for _, g := range groups {
 		rows += g.Rows
 	}
-	c.rewriter.Advance = c.stage("rewriting", compact.Passes*rows)
+	c.rewriter.Advance = c.stages(compact.Passes * rows)
+	c.rewriter.Advance("rewriting", 0)
 	switch {
 	case len(groups) == 0 && !c.args.Flag("remove-dangling-deletes", false):
 		return nil

@@ -36,6 +36,8 @@ type Options struct {
 	Workers int
 	// SpillDir defaults to the system's temporary folder.
 	SpillDir string
+	// EndsRowGroup, if set, is asked after each batch of a write that is neither partitioned nor sorted.
+	EndsRowGroup func() bool
 }
 
 // Check returns an error unless files can be written as spec asks.
@@ -147,7 +149,9 @@ func (p *pipeline) feed(next func() (*vector.Batch, error)) {
 		p.addInOrder(batches)
 	} else {
 		for batch := range batches {
-			p.add(nil, batch, 0, batch.Len)
+			if p.add(nil, batch, 0, batch.Len); p.EndsRowGroup != nil && p.EndsRowGroup() {
+				p.flush()
+			}
 		}
 	}
 	p.flush()

@@ -80,7 +80,7 @@ func Bind(procedure string, parameters []Parameter, arguments []Given) (Set, err
 		case named:
 			return nil, Errorf("argument %d of %s needs a name, since it follows a named one", i+1, procedure)
 		case i >= len(parameters):
-			return nil, Errorf("%s takes at most %d arguments: %s", procedure, len(parameters), namesOf(parameters))
+			return nil, Errorf("%s was given too many arguments; it takes %s", procedure, namesOf(parameters))
 		}
 		p := parameters[at]
 		if seen[p.Name] {

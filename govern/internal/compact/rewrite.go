@@ -43,7 +43,7 @@ type Rewriter struct {
 	Order   Order
 	Verify  bool
 	// Advance is told of rows as they are read, written and read back.
-	Advance func(rows int64)
+	Advance func(stage string, rows int64)
 
 	trailRuns atomic.Int64
 }
@@ -70,13 +70,14 @@ func (r *Rewriter) Rewrite(ctx context.Context, g *Group) (Output, error) {
 		columns, spec.Columns = append(columns, in.lineage()...), append(spec.Columns, lineageColumns...)
 	}
 	// The checksum is taken below the sort, so that it covers that too.
-	checksum, ordinal := in.Checksum(columns, r.Advance), in.ordinal()
-	if err := r.sort(ctx, in, table, g); err != nil {
+	checksum, ordinal := in.Checksum(columns, r.counter("rewriting")), in.ordinal()
+	place, err := r.sort(ctx, in, table, g)
+	if err != nil {
 		return Output{}, err
 	}
 	// The writer itself reorders the rows that it divides into partitions.
 	trail := &trail{isLost: g.Repartitions, allRuns: &r.trailRuns}
-	files, err := r.write(ctx, in.Query, append(columns, ordinal), g, spec, trail)
+	files, err := r.write(ctx, in.Query, append(columns, ordinal, place), g, spec, trail)
 	if err == nil {
 		err = r.check(ctx, g, checksum(), outputTable{spec, files})
 	}
@@ -87,20 +88,16 @@ func (r *Rewriter) Rewrite(ctx context.Context, g *Group) (Output, error) {
 	return Output{files, trail.traces(g.Files, files)}, nil
 }
 
+func (r *Rewriter) counter(stage string) func(rows int64) {
+	return func(rows int64) { r.Advance(stage, rows) }
+}
+
 // Discard removes files that no commit was tried with, even after ctx has ended.
 func Discard(ctx context.Context, store *storage.Client, urls []string) {
 	if err := store.Delete(context.WithoutCancel(ctx), urls...); err != nil {
 		slog.Warn("maintenance left files behind that no table lists", "files", len(urls), "error", err)
 	}
 }
-
-// A filter on one of two z-ordered columns touches about 2/sqrt(n) of n blocks.
-// Pages are our blocks, and row groups those of readers without page indexes.
-const (
-	curvePages     = 1024
-	curveRowGroups = 64
-	minBlockRows   = 1024
-)
 
 func (r *Rewriter) specFor(g *Group) (lake.WriteSpec, error) {
 	spec, err := r.Table.WriteSpec(r.Rules.SpecID, g.Folder)
@@ -119,13 +116,15 @@ func (r *Rewriter) specFor(g *Group) (lake.WriteSpec, error) {
 	// Files end between row groups, so this keeps them within an eighth of their target.
 	limit("write.parquet.row-group-size-bytes", 128<<20, r.Rules.TargetBytes/4)
 	if r.Order.Curve != nil {
-		limit("write.parquet.row-group-limit", 1<<20, max(g.Rows/curveRowGroups, minBlockRows))
-		limit("write.parquet.page-row-limit", 20_000, max(g.Rows/curvePages, minBlockRows))
+		// Where columns are correlated, some cells are crowded.
+		limit("write.parquet.row-group-limit", 1<<20, max(2*g.Rows>>cellBits(g), minCellRows))
+		limit("write.parquet.page-row-limit", 20_000, max(g.Rows>>cellBits(g)/pagesPerCell, minCellRows))
 	}
 	return spec, nil
 }
 
-func (r *Rewriter) sort(ctx context.Context, in inputRows, table lake.Table, g *Group) error {
+// sort orders the rows, and returns their place on the curve, which is 0 if there is none.
+func (r *Rewriter) sort(ctx context.Context, in inputRows, table lake.Table, g *Group) (plan.Column, error) {
 	keys := plan.Map(r.Order.Fields, func(field lake.SortField) plan.SortKey {
 		key := transformed(field.Transform, table.Columns()[field.Column], in.own[field.Column])
 		return plan.SortKey{Expr: key, Descending: field.Descending, NullsFirst: field.NullsFirst}
@@ -133,14 +132,16 @@ func (r *Rewriter) sort(ctx context.Context, in inputRows, table lake.Table, g *
 	if r.Order.Curve != nil {
 		curve, err := zorder.Fit(ctx, r.Engine, table, r.Order.Curve, g.Rows)
 		if err != nil {
-			return err
+			return plan.Column{}, err
 		}
-		keys = append(keys, plan.SortKey{Expr: curve.Key(plan.Map(r.Order.Curve, func(i int) plan.Column { return in.own[i] }))})
+		place := in.Compute(curve.Key(plan.Map(r.Order.Curve, func(i int) plan.Column { return in.own[i] })))
+		in.Sort([]plan.SortKey{{Expr: place.Ref()}})
+		return place, nil
 	}
 	if len(keys) > 0 {
 		in.Sort(keys)
 	}
-	return nil
+	return in.Compute(plan.Int(0)), nil
 }
 
 func transformed(t lake.Transform, described lake.Column, column plan.Column) *plan.Expr {
@@ -158,7 +159,7 @@ func transformed(t lake.Transform, described lake.Column, column plan.Column) *p
 	return plan.Call(function, transform.ResultType(t, column.Type), column.Ref())
 }
 
-// write runs the query, whose last column is each row's ordinal.
+// write runs the query, whose last two columns are each row's ordinal and place.
 func (r *Rewriter) write(ctx context.Context, q *rows.Query, columns []plan.Column, g *Group, spec lake.WriteSpec, trail *trail) ([]lake.WrittenFile, error) {
 	var isCut atomic.Bool
 	result := q.Start(ctx, r.Engine, columns, func(code sqlerr.Code, _ string) {
@@ -167,8 +168,8 @@ func (r *Rewriter) write(ctx context.Context, q *rows.Query, columns []plan.Colu
 		}
 	})
 	defer result.Close()
-	options := r.Write
-	options.Memory = r.Budget.NewAccount()
+	options, cells := r.Write, cutter{source: result.Next, bits: cellBits(g)}
+	options.Memory, options.EndsRowGroup = r.Budget.NewAccount(), cells.isAtEdge
 	defer options.Memory.Close()
 
 	partition, nameFile := g.Files[0].Partition, spec.NewFileURL
@@ -176,15 +177,15 @@ func (r *Rewriter) write(ctx context.Context, q *rows.Query, columns []plan.Colu
 		spec.Partitions, spec.NewFileURL = nil, func([]types.Value) string { return nameFile(partition) }
 	}
 	files, err := exec.WriteFiles(ctx, options, spec, func() (*vector.Batch, error) {
-		batch, err := result.Next()
+		batch, err := cells.next()
 		if isCut.Load() && slices.ContainsFunc(spec.Columns, countsNanos) {
 			return nil, fmt.Errorf("%w: they hold nanoseconds, and lakesql keeps only microseconds", ErrUnfaithful)
 		} else if batch == nil {
 			return nil, err
 		}
-		last := len(batch.Columns) - 1
+		last := len(batch.Columns) - 2
 		trail.add(batch.Columns[last].I64)
-		r.Advance(int64(batch.Len))
+		r.Advance("rewriting", int64(batch.Len))
 		return &vector.Batch{Len: batch.Len, Columns: batch.Columns[:last]}, nil
 	})
 	for i := 0; i < len(files) && !g.Repartitions; i++ {
@@ -216,11 +217,12 @@ func (r *Rewriter) check(ctx context.Context, g *Group, read rows.Checksum, writ
 	case listed != read.Rows:
 		return fmt.Errorf("%w: %d rows were read, and %d written", ErrUnfaithful, read.Rows, listed)
 	case !r.Verify || listed == 0:
-		r.Advance(listed)
+		r.Advance("rewriting", listed)
 		return nil
 	}
+	r.Advance("verifying", 0)
 	q := rows.Scan(written)
-	checksum := q.Checksum(q.Columns, r.Advance)
+	checksum := q.Checksum(q.Columns, r.counter("verifying"))
 	if err := q.Drain(ctx, r.Engine); err != nil {
 		return fmt.Errorf("reading back what was rewritten: %w", err)
 	} else if found := checksum(); found != read {

@@ -23,7 +23,8 @@ import (
 
 const (
 	// MaxColumns leaves each column three bits of a key.
-	MaxColumns = 21
+	MaxColumns = keyBits / 3
+	keyBits    = 63
 	sampleRows = 1 << 15
 	// With two columns, 12 bits of rank tell 16 million cells apart.
 	maxRankBits = 12
@@ -83,12 +84,12 @@ func (s *sampler) Watch(columns []*vector.Vector) {
 
 func newAxis(sample []types.Value, position, columns int) (a axis) {
 	slices.SortFunc(sample, types.Compare)
-	rankBits := min(maxRankBits, 63/columns)
+	rankBits := min(maxRankBits, keyBits/columns)
 	spread := func(rank int) (key int64) {
 		for bit := range rankBits {
 			key |= int64(rank>>bit&1) << (bit*columns + columns - 1 - position)
 		}
-		return key
+		return key << (keyBits - rankBits*columns)
 	}
 	lastRank := -1
 	for start, end := 0, 0; start < len(sample); start = end {
@@ -122,6 +123,9 @@ func (a *axis) step(v *vector.Vector, row int) (step int) {
 	}
 	return step
 }
+
+// Cell returns which of 2^bits boxes holds a key. Each is a stretch of the curve, and no two overlap.
+func Cell(key int64, bits int) int64 { return key >> (keyBits - bits) }
 
 // Key returns the expression of a row's place, from the columns that the curve was fitted to.
 func (c *Curve) Key(columns []plan.Column) *plan.Expr {

@@ -3,6 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
@@ -16,6 +18,7 @@ import (
 	"lakesql/planner"
 	"lakesql/server/internal/accounts"
 	"lakesql/server/internal/dialect"
+	"lakesql/storage"
 )
 
 // change is a statement that changes one table's rows.
@@ -130,7 +133,21 @@ func (st *statement) write(change change) (result *Result, err error) {
 		result, err = st.apply(transaction, branch, change)
 		return err
 	})
+	if errors.Is(err, storage.ErrNotFound) && st.hasExpired(table, branch) {
+		return nil, fmt.Errorf("%w: the snapshot that the statement read has expired", catalog.ErrConflict)
+	}
 	return result, err
+}
+
+// hasExpired reports whether the head of a branch, in a version of a table, is gone from the newest one.
+func (st *statement) hasExpired(table *catalog.Table, branch string) bool {
+	head, _ := table.Snapshot(catalog.Version{Ref: branch}) // without one, nothing can expire
+	newest, err := st.host.options.Catalog.LoadTable(st.ctx, table.Name())
+	if head == nil || err != nil {
+		return false
+	}
+	_, err = newest.Snapshot(catalog.Version{SnapshotID: &head.ID})
+	return err != nil
 }
 
 // aim makes a transaction's table the statement's target.
