@@ -56,6 +56,7 @@ func addImportFlags(flags *pflag.FlagSet) *ingest.Options {
 	flags.Func("escape", "the `character` that escapes a quote (default: the quote, doubled)", setCharacter(&layout.Escape))
 	flags.BoolVar(&layout.Header, "header", false, "the first row names the columns, even if it looks like data")
 	flags.BoolVar(&layout.NoHeader, "no-header", false, "the first row is data")
+	flags.IntVar(&layout.HeaderRows, "header-rows", 0, "the `number` of rows in the header, of which the first names the columns")
 	flags.Func("skip-lines", "the `number` of lines above the table (default: detected)", setCount(&layout.SkipLines))
 	flags.Func("skip-footer", "the `number` of rows below the table (default: detected)", setCount(&layout.SkipFooter))
 	flags.BoolVar(&layout.PadRows, "pad-rows", false, "cells that a short row lacks are NULL")
@@ -102,8 +103,10 @@ func checkImportOptions(o *ingest.Options) error {
 		return fmt.Errorf("--date-order is dmy, mdy or ymd, not %q", o.Cells.DateOrder)
 	case o.Cells.FirstYear != 0 && (o.Cells.FirstYear < 1000 || o.Cells.FirstYear > 9900):
 		return errors.New("--first-year is a year of four digits, such as 1950")
-	case layout.Header && layout.NoHeader:
-		return errors.New("give either --header or --no-header, not both")
+	case layout.HeaderRows < 0:
+		return errors.New("--header-rows can't be negative")
+	case layout.NoHeader && (layout.Header || layout.HeaderRows > 0):
+		return errors.New("--no-header can't go with --header or --header-rows")
 	case layout.Delimiter != 0 && (layout.Delimiter == layout.Quote || layout.Delimiter == layout.Escape):
 		return errors.New("--delimiter must differ from --quote and --escape")
 	}

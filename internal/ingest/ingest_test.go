@@ -98,10 +98,13 @@ func TestFilesAsPeopleSaveThemGiveTheSameTable(t *testing.T) {
 		"note below":             cleanFile + "\nExported by the shop\n",
 		"spaces":                 replace("id,name,price", " id , name , price ", "1,Zoë", " 1 , Zoë "),
 		"thousands":              replace("1234.50", `"1,234.50"`),
+		"currency":               replace("1234.50", `"$1,234.50"`, "0.25", "0.25 $"),
+		"full-width digits":      replace("1234.50", "１２３４．５０"),
+		"Markdown fence":         "```csv\n" + cleanFile + "```\n",
 		"US dates":               replace("2024-01-31", "1/31/2024", "2024-02-01", "2/1/2024"),
 		"spelled dates":          replace("2024-01-31", "31 Jan 2024", "2024-02-01", `"February 1st, 2024"`),
 		"words for missing":      replace("3,,,", "3,NULL,n/a,-"),
-		"JSON Lines":             `{"id":1,"name":"Zoë","price":1234.50,"day":"2024-01-31"}` + "\n\n" + `{"day":"2024-02-01","id":2,"name":"Lee, Al","price":0.25}` + "\r\n" + `{"id":3,"name":null}`,
+		"JSON Lines":             "// an export\n" + `{"id":1,"name":"Zoë","price":1234.50,"day":"2024-01-31"}` + "\n\n" + `{"day":"2024-02-01","id":2,"name":"Lee, Al","price":0.25}` + "\r\n" + `{"id":3,"name":null}`,
 		"JSON array, many lines": "[\n {\n  \"id\": 1, \"name\": \"Zo\\u00eb\",\n  \"price\": 1234.50, \"day\": \"2024-01-31\"\n },\n" + `{"id":2,"name":"Lee, Al","price":0.25,"day":"2024-02-01"},{"id":3}]`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -125,6 +128,8 @@ func TestTypesLoseNothing(t *testing.T) {
 		"2024-01-02 03:04:05.123456789":  "text\n2024-01-02 03:04:05.123456789",
 		"2023-02-29":                     "text\n2023-02-29",
 		"192.168.100.200\n10.100.100.10": "text\n192.168.100.200\n10.100.100.10",
+		"$1\n€2":                         "text\n$1\n€2",
+		"-$1\n$-2\n($3)\n$4":             "bigint\n-1\n-2\n-3\n4",
 		"1\nNA\nx":                       "text\n1\nNA\nx",
 	} {
 		got, err := load(t, nil, ingest.Options{}, "v\n"+cells+"\n")
@@ -150,6 +155,8 @@ func TestUnclearFilesNameTheLineAndTheCause(t *testing.T) {
 		"a,b,c\n1,2,3\n4,5\n6,7,8\n":     "line 3: the row ends after 2",
 		"a,b\n1,2\n3,\"x\n4,y\n":         "line 3: a quote opens here",
 		"a,b\nx,1\ny,2\nTotal,3\n":       "line 4: this looks like a total",
+		"a,b\n,kg\n1,2\n":                "line 2: this looks like a second row of the header",
+		"Export\n{\"a\":1}\n":            "line 1: each row must be a JSON object",
 		"PK\x03\x04 rest":                "Excel workbook",
 		"{\"a\":1}\n{\"a\":\n{\"a\":3}":  "line 2: the object isn't valid JSON",
 		"{\"a\":1}\n{\"a\":1,\"a\":2}\n": `line 2: the object has the key "a" twice`,
@@ -170,6 +177,14 @@ func TestOptionsSettleWhatIsUnclear(t *testing.T) {
 	got, err := load(t, nil, options, "01/02/51;1.234;5\n01/02/49;?;6\n03/04/05;7\n")
 	require.NoError(t, err)
 	require.Equal(t, "column_1 date|column_2 bigint|column_3 text\n1951-02-01|1234|5\n2049-02-01|NULL|6\n2005-04-03|7|NULL", got)
+}
+
+func TestNotesSayWhyAColumnIsText(t *testing.T) {
+	var notes []string
+	options := ingest.Options{Note: func(note string) { notes = append(notes, filepath.Base(note)) }, Delimited: delimited.Options{HeaderRows: 2}}
+	_, err := load(t, nil, options, "name,share,weight\n,,kg\nAl,5%,#REF!\nBo,7%,2\nCy,9%,3\n")
+	require.NoError(t, err)
+	require.Equal(t, []string{`file1: line 3: column "share" is text because of "5%"`, `file1: line 3: column "weight" is text because of "#REF!"`}, notes)
 }
 
 func TestFilesAreUnitedByName(t *testing.T) {

@@ -66,9 +66,22 @@ func (o *Options) isMissing(text string) bool {
 	return false
 }
 
+// plain returns text without the spaces around it, and with the full-width forms of East Asian keyboards as ASCII.
+func plain(text string) string {
+	if text = strings.TrimSpace(text); strings.IndexByte(text, "！"[0]) < 0 {
+		return text
+	}
+	return strings.Map(func(r rune) rune {
+		if r >= '！' && r <= '～' {
+			return r - '！' + '!'
+		}
+		return r
+	}, text)
+}
+
 // IsValue reports whether text reads as a number, a date, a time or a boolean in some style.
 func IsValue(text string) bool {
-	text = strings.TrimSpace(text)
+	text = plain(text)
 	var n number
 	if _, ok := parseBool(text); ok || n.parse(text, pointStyle) && !n.nonFinite || n.parse(text, commaStyle) && !n.nonFinite {
 		return true

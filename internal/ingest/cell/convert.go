@@ -24,7 +24,7 @@ func (s Style) Store(c Cell, v *vector.Vector, row int) error {
 		}
 		return nil
 	}
-	text := strings.TrimSpace(c.Text)
+	text := plain(c.Text)
 	switch {
 	case s.options.isNull(c) || s.options.isMissing(text):
 		v.SetNull(row)
@@ -34,9 +34,9 @@ func (s Style) Store(c Cell, v *vector.Vector, row int) error {
 	case v.Type.IsTemporal():
 		return s.storeMoment(text, v, row)
 	case c.Kind == Canonical:
-		return storeNumber(text, pointStyle, v, row)
+		return ExactStyle.storeNumber(text, v, row)
 	}
-	return storeNumber(text, s.numbers, v, row)
+	return s.storeNumber(text, v, row)
 }
 
 func storeBool(text string, v *vector.Vector, row int) error {
@@ -53,11 +53,13 @@ func storeBool(text string, v *vector.Vector, row int) error {
 
 var errOutOfRange = errors.New("is out of range")
 
-func storeNumber(text string, style numberStyle, v *vector.Vector, row int) error {
+func (s Style) storeNumber(text string, v *vector.Vector, row int) error {
 	var n number
 	t := v.Type
-	if !n.parse(text, style) {
+	if !n.parse(text, s.numbers) {
 		return errors.New("is not a number")
+	} else if n.currency != 0 && n.currency != s.currency {
+		return errors.New("is in another currency than the values before it")
 	}
 	if t.IsFloat() {
 		width := 64

@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"lakesql/internal/types"
 )
@@ -28,12 +30,15 @@ type number struct {
 	likeCode bool
 	// accounting says that the sign was parentheses or a trailing minus.
 	accounting bool
+	currency   rune
 }
 
 func (n *number) parse(text string, style numberStyle) bool {
 	*n = number{}
 	plus := strings.HasPrefix(text, "+")
-	text = n.cutSign(text)
+	if text = n.cutCurrency(n.cutSign(text)); n.currency != 0 && !n.negative {
+		text = n.cutSign(text)
+	}
 	if text == "" {
 		return false
 	}
@@ -59,6 +64,21 @@ func (n *number) parse(text string, style numberStyle) bool {
 		}
 	}
 	return text == "" && n.whole+n.fraction != ""
+}
+
+// cutCurrency removes one sign such as $ or € from either end.
+func (n *number) cutCurrency(text string) string {
+	if text == "" || isDigit(text[0]) && isDigit(text[len(text)-1]) {
+		return text
+	}
+	if first, size := utf8.DecodeRuneInString(text); unicode.Is(unicode.Sc, first) {
+		n.currency, text = first, text[size:]
+	} else if last, size := utf8.DecodeLastRuneInString(text); unicode.Is(unicode.Sc, last) {
+		n.currency, text = last, text[:len(text)-size]
+	} else {
+		return text
+	}
+	return strings.TrimSpace(text)
 }
 
 func (n *number) cutSign(text string) string {

@@ -27,9 +27,11 @@ type Profile struct {
 	family   family
 	values   int
 	// oddity is the cell that made the column text.
-	oddity  example
-	sawBare bool
-	sawText bool
+	oddity example
+	// Of the first cells that aren't NULL, so many look like values, perhaps with a unit.
+	probed, likeValues int
+	sawBare            bool
+	sawText            bool
 
 	numbers [2]Shape // by style
 	// notInStyle is the first cell that isn't a number in each style, and
@@ -38,6 +40,7 @@ type Profile struct {
 	styleMatters example
 	plainNumbers int
 	addresses    int
+	currency     rune
 
 	hasClock     bool
 	notInOrder   [dateOrders]example
@@ -45,6 +48,10 @@ type Profile struct {
 	undotted     bool
 	shortYear    example
 }
+
+const maxProbes = 20
+
+func isUnit(r rune) bool { return r < '0' || r > '9' }
 
 // NewProfile returns a Profile for a column of a known type, or with nil for one to infer.
 func NewProfile(options *Options, declared *types.Type) *Profile {
@@ -61,11 +68,19 @@ func (p *Profile) IsEmpty() bool { return !p.sawText }
 // Add looks at a cell.
 func (p *Profile) Add(c Cell, line int) {
 	p.sawBare, p.sawText = p.sawBare || c.Kind == Bare, p.sawText || c.Text != ""
-	if p.family >= anyText || p.options.isNull(c) {
+	if p.family >= anyText && (p.declared || p.probed == maxProbes) || p.options.isNull(c) {
 		return
 	}
-	text := strings.TrimSpace(c.Text)
+	text := plain(c.Text)
 	if c.Kind != Verbatim && p.options.isMissing(text) {
+		return
+	}
+	if p.probed < maxProbes {
+		if p.probed++; c.Kind != Verbatim && IsValue(strings.TrimRightFunc(text, isUnit)) {
+			p.likeValues++
+		}
+	}
+	if p.family >= anyText {
 		return
 	}
 	// A declared column's misfits are reported when they are converted.
@@ -110,7 +125,10 @@ func (p *Profile) addNumber(kind Kind, text string, line int) bool {
 		case isNeutral || p.options.DecimalSeparator != ",."[style:style+1]:
 			fits[style] = n.parse(text, style) && (!n.likeCode || p.declared || kind == Canonical)
 		}
-		if fits[style] {
+		if fits[style] && p.currency == 0 {
+			p.currency = n.currency
+		}
+		if fits[style] = fits[style] && (n.currency == 0 || n.currency == p.currency); fits[style] {
 			p.numbers[style].addNumber(&n)
 			if kind == Canonical || !n.nonFinite && (!n.accounting || !isNeutral) {
 				p.plainNumbers++

@@ -13,6 +13,8 @@ type Style struct {
 	options *Options
 	numbers numberStyle
 	order   dateOrder
+	// currency is the one sign that numbers may have.
+	currency rune
 	// keepsEmpty says that "" is a string. Where every cell is quoted, it is the only way to write NULL.
 	keepsEmpty bool
 }
@@ -21,7 +23,7 @@ type Style struct {
 type Reading struct {
 	Shape Shape
 	Style Style
-	// Note, if not empty, says why a column that began as something else is text.
+	// Note, if not empty, says why a column that looks like something else is text, or what is left out of it.
 	Note string
 }
 
@@ -40,10 +42,12 @@ func Resolve(profiles []*Profile, names []string, delimiter byte) ([]Reading, er
 		switch {
 		case p.family == numbers:
 			reading.Style.numbers, err = r.numberStyle(p, names[i])
-			reading.Shape = p.numbers[reading.Style.numbers]
+			if reading.Shape, reading.Style.currency = p.numbers[reading.Style.numbers], p.currency; p.currency != 0 {
+				reading.Note = fmt.Sprintf("column %q is loaded as numbers, without their %c", names[i], p.currency)
+			}
 		case p.family == dates || p.family == instants:
 			reading.Style.order, err = r.dateOrder(p, names[i])
-		case p.oddity.line > 0 && p.values > 0:
+		case p.oddity.line > 0 && (p.values > 0 || 2*p.likeValues > p.probed):
 			reading.Note = fmt.Sprintf("line %d: column %q is text because of %.40q", p.oddity.line, names[i], p.oddity.text)
 		}
 		if err != nil {

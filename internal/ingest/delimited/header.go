@@ -111,6 +111,28 @@ func (s *sample) checkHeader(at int) error {
 		"pass --no-header if it is, --header if it names the columns, or --skip-lines if the header is further down", value.Text)
 }
 
+// checkSecondHeader fails if the record below a header has no value above several columns of values, as a row of units does.
+func (s *sample) checkSecondHeader(header int) error {
+	at, columns := header+1, 0
+	if at >= len(s.records) || s.records[at].values() > 0 || !s.headsValues(at) || s.records[at].repeats(s.records[header]) {
+		return nil
+	}
+	for column := range s.width {
+		if s.holdsValues(at, column) {
+			columns++
+		}
+	}
+	if columns < 2 {
+		return nil
+	}
+	return input.Errorf(s.records[at].line, "this looks like a second row of the header, such as one of units; "+
+		"pass --header-rows 2 to leave it out, or --header-rows 1 to load it")
+}
+
+func (r record) repeats(other record) bool {
+	return slices.EqualFunc(r.cells, other.cells, func(a, b cell.Cell) bool { return a.Text == b.Text })
+}
+
 // namesYears reports whether the record's values are two or more years in a row.
 func (r record) namesYears() bool {
 	var years []int

@@ -18,6 +18,8 @@ type Options struct {
 	NoQuote                  bool
 	// Header and NoHeader say whether the table's first row names its columns.
 	Header, NoHeader bool
+	// HeaderRows is how many rows the header has, of which the first holds the names. 0 means to check that it is one.
+	HeaderRows int
 	// SkipLines is how many lines precede the table, and SkipFooter how many
 	// rows that aren't empty follow it. Nil means to detect them.
 	SkipLines, SkipFooter *int
@@ -101,10 +103,13 @@ func (r *Reader) locateTable(s *sample) (int, error) {
 	if start > first {
 		r.note(fmt.Sprintf("skipped what is above line %d as a title (--skip-lines 0 keeps it)", s.records[start].line))
 	}
-	if !r.options.Header && !r.options.NoHeader {
-		return s.records[start].line, s.checkHeader(start)
+	var err error
+	if !r.options.NoHeader && r.options.HeaderRows == 0 {
+		if err = s.checkSecondHeader(start); !r.options.Header {
+			err = cmp.Or(s.checkHeader(start), err)
+		}
 	}
-	return s.records[start].line, nil
+	return s.records[start].line, err
 }
 
 func (r *Reader) readHeader() (err error) {
@@ -117,7 +122,12 @@ func (r *Reader) readHeader() (err error) {
 			r.needed = i + 1
 		}
 	}
-	return nil
+	for row := 1; row < r.options.HeaderRows && err == nil; row++ {
+		if _, err = r.parser.next(); errors.Is(err, io.EOF) {
+			return errors.New("the file ends inside its header")
+		}
+	}
+	return err
 }
 
 // Names returns the header's cells, which may be empty or repeat.
@@ -159,7 +169,7 @@ func (r *Reader) nextRecord() (heldRecord, error) {
 			if afterGap = true; len(next.cells) == len(r.names) {
 				r.emptyRows++
 			}
-		case r.needed > 1 && slices.EqualFunc(next.cells, r.header.cells, func(a, b cell.Cell) bool { return a.Text == b.Text }):
+		case r.needed > 1 && next.repeats(r.header):
 			r.note(fmt.Sprintf("line %d: skipped a repeat of the header", next.line))
 		default:
 			return heldRecord{next, afterGap}, nil

@@ -32,6 +32,8 @@ type Lines struct {
 	decoder decoder
 	count   int
 	ahead   []Line
+	// isFenced says that the text was pasted with Markdown's ``` around it.
+	isFenced bool
 }
 
 // Lines starts reading from the top. An empty encoding is detected. count, if
@@ -107,6 +109,9 @@ func (l *Lines) read() (Line, error) {
 	line := Line{Number: l.count, Text: text, End: whole[len(text):]}
 	if line.End == "" || text == "\x1a" {
 		line.Text = strings.TrimSuffix(text, "\x1a") // the end-of-file mark of DOS
+	}
+	if l.count == 1 && strings.HasPrefix(text, "```") || l.isFenced && text == "```" {
+		l.isFenced, line.Text = l.count == 1, ""
 	}
 	return line, nil
 }

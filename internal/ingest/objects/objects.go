@@ -23,15 +23,26 @@ const maxKeys = 10_000
 
 var opening = regexp.MustCompile(`^\s*(\[\s*(\]\s*$|\{)|\{\s*["'}]|\{\s*\w+\s*:)`)
 
-// Recognize reports whether the text that comes next starts as JSON objects do.
+// Recognize reports whether the text that comes next starts as JSON objects do, perhaps below a line or two of something else.
 func Recognize(lines *input.Lines) (bool, error) {
 	top, _, err := lines.Peek(100)
-	var text strings.Builder
+	var starts []string
 	for _, line := range top {
-		trimmed := strings.TrimSpace(line.Text)
-		text.WriteString(trimmed[:min(len(trimmed), 100)])
+		if trimmed := strings.TrimSpace(line.Text); trimmed != "" && !isComment(trimmed) {
+			starts = append(starts, trimmed[:min(len(trimmed), 100)])
+		}
 	}
-	return opening.MatchString(text.String()), err
+	// Below a line with delimiters or quotes, an object is a cell.
+	for i := 0; i < min(len(starts), 3) && (i == 0 || !strings.ContainsAny(starts[i-1], "\",;\t|")); i++ {
+		if opening.MatchString(strings.Join(starts[i:], "")) {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+func isComment(line string) bool {
+	return strings.HasPrefix(line, "//") || strings.HasPrefix(line, "# ")
 }
 
 // Reader returns the rows of one file.
@@ -77,7 +88,7 @@ func (r *Reader) Next() ([]cell.Cell, int, error) {
 func (r *Reader) findObject() error {
 	for {
 		switch r.line.Text = strings.TrimLeft(r.line.Text, " \t,"); {
-		case r.line.Text == "":
+		case r.line.Text == "" || isComment(r.line.Text):
 			last := r.line.Number
 			var err error
 			if r.line, err = r.lines.Next(); errors.Is(err, io.EOF) && r.inArray {
@@ -90,7 +101,7 @@ func (r *Reader) findObject() error {
 		case r.line.Text[0] == '[' && !r.inArray, r.line.Text[0] == ']' && r.inArray:
 			r.inArray, r.line.Text = !r.inArray, r.line.Text[1:]
 		default:
-			return input.Errorf(r.line.Number, "each row must be a JSON object, but this is %.20q", r.line.Text)
+			return input.Errorf(r.line.Number, "each row must be a JSON object, but this is %.20q; if the file isn't JSON, pass --input-format csv", r.line.Text)
 		}
 	}
 }
