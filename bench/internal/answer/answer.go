@@ -102,8 +102,10 @@ func Check(got, want Rows) error {
 }
 
 var (
-	floatText   = regexp.MustCompile(`^-?\d\.\d+e[+-]\d+$`)
-	decimalText = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+	floatText = regexp.MustCompile(`^-?\d\.\d+e[+-]\d+$`)
+	// MySQL prints every digit of a DATETIME(6). Expected values leave out a zero fraction, and midnight.
+	wholeSeconds = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?: 00:00:00|( \d\d:\d\d:\d\d))(?:\.0+)?$`)
+	decimalText  = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
 )
 
 const (
@@ -115,7 +117,7 @@ const (
 
 func sameValue(got, want string) bool {
 	switch {
-	case got == want:
+	case got == want, wholeSeconds.ReplaceAllString(got, "$1$2") == want:
 		return true
 	case floatText.MatchString(want):
 		g, err := strconv.ParseFloat(got, 64)
