@@ -1,7 +1,5 @@
 package vector
 
-import "slices"
-
 // Bitmap holds a bit for each row, lowest first. Bits past the last row are arbitrary.
 type Bitmap []uint64
 
@@ -38,10 +36,11 @@ func (b Bitmap) extended(from, to int) Bitmap {
 // gather returns the bits of b at rows, in out's storage, or nothing if all are set.
 func (b Bitmap) gather(out Bitmap, rows []int32) Bitmap {
 	out, all := out[:0], ^uint64(0)
-	for chunk := range slices.Chunk(rows, 64) {
+	for ; len(rows) > 0; rows = rows[min(64, len(rows)):] {
 		word := ^uint64(0)
-		for i, row := range chunk {
-			word ^= (^b[row>>6] >> (row & 63) & 1) << (i & 63)
+		for i := min(64, len(rows)) - 1; i >= 0; i-- {
+			row := uint32(rows[i])
+			word = word<<1 | b[row>>6]>>(row&63)&1
 		}
 		out, all = append(out, word), all&word
 	}

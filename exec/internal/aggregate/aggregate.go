@@ -4,7 +4,8 @@
 //     cache. A full table is emptied into a store of partial states, split by key.
 //     A worker whose table hardly merges any rows stores them as they come.
 //  2. If no table was ever full and the groups are few, the tables are merged
-//     into one. Otherwise each partition of the stores is aggregated by itself.
+//     into one. Otherwise each partition of the stores is aggregated by itself,
+//     after another split if it is too large for memory.
 //
 // Functions that need all of a group's rows, such as DISTINCT ones, skip step 1.
 package aggregate
@@ -35,8 +36,30 @@ type aggregation struct {
 	arguments [][]int // for each call, positions in input
 	mergeable bool
 
+	stores stores
+	locals []*local
+}
+
+// stores hold what step 1 hasn't merged, split by key.
+type stores struct {
 	rows, states *partition.Store
-	locals       []*local
+	level        int
+}
+
+func (a *aggregation) newStores(level int) stores {
+	key := make([]int, len(a.node.Keys))
+	for i := range key {
+		key[i] = i
+	}
+	return stores{
+		partition.NewSplit(a.query, plan.TypesOf(a.input.Columns), key, level),
+		partition.NewSplit(a.query, a.newTable().stateTypes(), key, level), level,
+	}
+}
+
+func (s stores) close() {
+	s.rows.Close()
+	s.states.Close()
 }
 
 // local is one worker's share of step 1.
@@ -66,14 +89,8 @@ func (a *aggregation) keyTypes() []types.Type {
 }
 
 func (a *aggregation) run(sink flow.Sink) {
-	key := make([]int, len(a.node.Keys))
-	for i := range key {
-		key[i] = i
-	}
-	a.rows = partition.NewSplit(a.query, plan.TypesOf(a.input.Columns), key, 0)
-	defer a.rows.Close()
-	a.states = partition.NewSplit(a.query, a.newTable().stateTypes(), key, 0)
-	defer a.states.Close()
+	a.stores = a.newStores(0)
+	defer a.stores.close()
 	a.locals = make([]*local, a.query.Workers())
 	a.input.Run(a.preaggregate)
 
@@ -103,7 +120,7 @@ func (a *aggregation) preaggregate(w *flow.Worker) flow.Consumer {
 		}
 		l := a.locals[w.Index]
 		if l.skipped {
-			return a.rows.Writer(w).Add(b)
+			return a.stores.rows.Writer(w).Add(b)
 		}
 		l.addRows(b)
 		l.rowsAdded += b.Len
@@ -120,7 +137,7 @@ func (a *aggregation) preaggregate(w *flow.Worker) flow.Consumer {
 // store empties a worker's table into the store of partial states.
 func (a *aggregation) store(w *flow.Worker, l *local) {
 	if l.groups.Len() > 0 {
-		w.Emit(l.states(), 0, l.groups.Len(), &vector.Picker{}, a.states.Sink(w))
+		w.Emit(l.states(), 0, l.groups.Len(), &vector.Picker{}, a.stores.states.Sink(w))
 	}
 	l.clear()
 	l.rowsAdded, l.stored = 0, true
@@ -148,20 +165,41 @@ func (a *aggregation) mergeLocals(sink flow.Sink) {
 
 func (a *aggregation) mergePartitions(sink flow.Sink) {
 	tables := make([]*table, a.query.Workers())
-	a.query.Share(a.rows.Partitions(), func(w *flow.Worker) func(int) bool {
-		next, picker, t := sink(w), &vector.Picker{}, a.newTable()
+	a.query.Share(a.stores.rows.Partitions(), func(w *flow.Worker) func(int) bool {
+		next, t := sink(w), a.newTable()
 		tables[w.Index] = t
-		return func(part int) bool {
-			t.clear()
-			a.states.Part(part).Drain(t.addStates)
-			a.rows.Part(part).Drain(t.addRows)
-			results := t.results()
-			return w.Emit(results, 0, results.Len, picker, next)
-		}
+		return func(part int) bool { return a.mergePartition(w, t, a.stores, part, next) }
 	})
 	for _, t := range tables {
 		if t != nil {
 			t.free()
 		}
 	}
+}
+
+func (a *aggregation) mergePartition(w *flow.Worker, t *table, s stores, part int, next flow.Consumer) bool {
+	rows, states := s.rows.Part(part), s.states.Part(part)
+	rowCount, rowBytes, _ := rows.Size()
+	stateCount, stateBytes, _ := states.Size()
+	// If every row is a group, its slots and the slack of growing vectors come on top.
+	const slotBytes = 64
+	bytes := 2*(rowBytes+stateBytes) + slotBytes*int64(rowCount+stateCount)
+	share := a.query.Memory.Budget().Limit() / int64(4*a.query.Workers())
+	if bytes <= share || !a.query.MemoryShort(bytes*int64(a.query.Workers())) || s.rows.Partitions() == 1 || s.level+1 == partition.Levels {
+		t.clear()
+		states.Drain(t.addStates)
+		rows.Drain(t.addRows)
+		results := t.results()
+		return w.Emit(results, 0, results.Len, &t.picker, next)
+	}
+	finer := a.newStores(s.level + 1)
+	defer finer.close()
+	rows.Drain(func(b *vector.Batch) { finer.rows.Writer(w).Add(b) })
+	states.Drain(func(b *vector.Batch) { finer.states.Writer(w).Add(b) })
+	for part := range partition.Count {
+		if !a.mergePartition(w, t, finer, part, next) {
+			return false
+		}
+	}
+	return true
 }

@@ -72,6 +72,7 @@ type table struct {
 
 	flattener vector.Flattener
 	picked    []*vector.Vector
+	picker    vector.Picker
 }
 
 func (a *aggregation) newTable() *table {

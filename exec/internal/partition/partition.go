@@ -21,8 +21,10 @@ const (
 	Count = 1 << bitsPerLevel
 	// Levels is how often rows can be split again. Hash tables use the bits above.
 	Levels = 4
-	// A writer spills once it has this much, so that a full budget doesn't make blocks tiny.
-	minSpillBytes = 64 << 10
+	// A writer spills once it has this much, or a small share of the budget, so
+	// that a full budget doesn't make blocks tiny.
+	minSpillBytes = 4 << 20
+	minSpillShare = 128
 )
 
 // Store holds rows.
@@ -68,8 +70,6 @@ type chunk struct {
 type Writer struct {
 	store *Store
 	parts [][]*chunk
-	// heldBytes counts the full chunks in memory.
-	heldBytes int64
 
 	hasher keys.Hasher
 	keys   []*vector.Vector
@@ -90,7 +90,7 @@ func (w *Writer) Add(b *vector.Batch) bool {
 	} else {
 		w.split(b)
 	}
-	if w.heldBytes >= minSpillBytes && s.query.MemoryShort(0) {
+	if s.query.MemoryShort(0) && w.heldBytes() >= min(minSpillBytes, s.query.Memory.Budget().Limit()/minSpillShare) {
 		w.spill()
 	}
 	return true
@@ -120,9 +120,7 @@ func (w *Writer) append(part int, b *vector.Batch, rows []int32) {
 		last := chunks[len(chunks)-1].rows
 		taken := min(len(rows), s.query.BatchRows-last.Len)
 		last.AppendRows(b, rows[:taken])
-		if rows = rows[taken:]; last.Len == s.query.BatchRows {
-			w.heldBytes += last.SizeBytes()
-		}
+		rows = rows[taken:]
 	}
 }
 
@@ -134,6 +132,15 @@ func (w *Writer) newChunk(likelyToFill bool) *chunk {
 		}
 	}
 	return &chunk{rows: rows}
+}
+
+func (w *Writer) heldBytes() (bytes int64) {
+	for _, chunks := range w.parts {
+		for i := len(chunks) - 1; i >= 0 && chunks[i].rows != nil; i-- {
+			bytes += chunks[i].rows.SizeBytes()
+		}
+	}
+	return bytes
 }
 
 func (w *Writer) spill() {
@@ -148,7 +155,6 @@ func (w *Writer) spill() {
 			c.rows = nil
 		}
 	}
-	w.heldBytes = 0
 }
 
 // Close gives back the store's memory and disk space.

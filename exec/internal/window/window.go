@@ -1,11 +1,13 @@
 // Package window computes window functions.
 //
 // Rows are split by the hash of their partition key. A worker sorts one such
-// share by partition and order, and computes the functions over it in memory.
+// share by partition and order, and computes the functions over a few whole
+// partitions at a time. Shares and sorts spill; one partition must fit in memory.
 package window
 
 import (
 	"slices"
+	stdsort "sort"
 
 	"lakesql/exec/internal/flow"
 	"lakesql/exec/internal/keys"
@@ -59,23 +61,26 @@ func (w *window) run(sink flow.Sink) {
 	w.query.Share(store.Partitions(), func(worker *flow.Worker) func(int) bool {
 		next, picker := sink(worker), &vector.Picker{}
 		return func(part int) bool {
-			rows := w.sorted(store.Part(part))
-			defer rows.Free()
-			results := w.compute(rows)
-			defer results.Free()
-			out := &vector.Batch{Len: rows.Len, Columns: slices.Concat(rows.Columns[:w.passed], results.Columns)}
-			return worker.Emit(out, 0, out.Len, picker, next)
+			return w.inWholePartitions(store.Part(part), func(rows *vector.Batch) bool {
+				results := w.compute(rows)
+				defer results.Free()
+				out := &vector.Batch{Len: rows.Len, Columns: slices.Concat(rows.Columns[:w.passed], results.Columns)}
+				return worker.Emit(out, 0, out.Len, picker, next)
+			})
 		}
 	})
 }
 
-func (w *window) sorted(part partition.Part) *vector.Batch {
+// inWholePartitions hands a share's rows to visit in order, in batches that end where a partition does.
+func (w *window) inWholePartitions(part partition.Part, visit func(rows *vector.Batch) (more bool)) bool {
 	sortKeys := plan.Map(w.partition, func(column int) sort.Key { return sort.Key{Column: column} })
 	for i, key := range w.node.Order {
 		sortKeys = append(sortKeys, sort.Key{Column: w.order[i], Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
 	if count, _, _ := part.Size(); count == 0 || len(sortKeys) == 0 {
-		return part.Concatenate()
+		rows := part.Concatenate()
+		defer rows.Free()
+		return visit(rows)
 	}
 	q, columnTypes := w.query, plan.TypesOf(w.input.Columns)
 	sorter := sort.New(sort.Options{
@@ -86,10 +91,32 @@ func (w *window) sorted(part partition.Part) *vector.Batch {
 	part.Drain(writer.Add)
 	writer.Close()
 	rows := vector.NewBatch(columnTypes, q.Memory)
+	defer rows.Free()
+	var picker vector.Picker
 	for b := sorter.Next(); b != nil; b = sorter.Next() {
+		if end := w.endOfLastPartition(rows, b); end < b.Len {
+			rows.Append(picker.Range(b.Columns, 0, end))
+			if !visit(rows) {
+				return false
+			}
+			rows.Clear()
+			b = picker.Range(b.Columns, end, b.Len)
+		}
 		rows.Append(b)
 	}
-	return rows
+	return visit(rows)
+}
+
+// endOfLastPartition returns how many rows of next belong to the partition of the last of rows.
+func (w *window) endOfLastPartition(rows, next *vector.Batch) int {
+	if rows.Len == 0 {
+		return next.Len
+	}
+	return stdsort.Search(next.Len, func(row int) bool {
+		return slices.ContainsFunc(w.partition, func(column int) bool {
+			return !keys.Same(rows.Columns[column], rows.Len-1, next.Columns[column], row)
+		})
+	})
 }
 
 // compute returns a column for each function.

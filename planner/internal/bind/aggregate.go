@@ -118,7 +118,11 @@ func (c *clause) aggregate(e *ast.FuncExpr, emit func(plan.AggregateCall) *plan.
 	if function.arguments != anyNumber && len(e.Exprs) != function.arguments {
 		wrongArgumentCount(a.name)
 	}
-	return function.build(a, plan.Map(arguments(a.name, e.Exprs), c.bind))
+	result := function.build(a, plan.Map(arguments(a.name, e.Exprs), c.bind))
+	if e.Over != nil {
+		return a.Shown(result) // MySQL stores a window's average, which rounds it
+	}
+	return result
 }
 
 func wrongArgumentCount(function string) {

@@ -40,11 +40,10 @@ func (s scope) table(table ast.TableExpr, lateral []field) relation {
 	case *ast.JoinTableExpr:
 		return s.join(t, lateral)
 	case *ast.TableFuncExpr:
-		alias := cmp.Or(t.Alias.String(), t.Name)
-		result := s.source(s.lookUpFunction(t), "", alias)
+		result := s.source(s.lookUpFunction(t), "", t.Name, t.Alias.String())
 		if len(t.Columns) > 0 {
 			result.fields = slices.DeleteFunc(result.fields, func(f field) bool { return f.visibility == hidden })
-			return result.renamed(alias, identifiers(t.Columns))
+			return result.renamed(cmp.Or(t.Alias.String(), t.Name), identifiers(t.Columns))
 		}
 		return result
 	case *ast.JSONTableExpr:
@@ -81,24 +80,25 @@ func (s scope) aliasedTable(table *ast.AliasedTableExpr) relation {
 	case !name.SchemaQualifier.IsEmpty():
 		unsupported("table names of three parts")
 	}
-	return s.source(s.lookUpTable(table, name), cmp.Or(name.DbQualifier.String(), s.names.database), alias)
+	return s.source(s.lookUpTable(table, name), cmp.Or(name.DbQualifier.String(), s.names.database), name.Name.String(), table.As.String())
 }
 
-func (s scope) source(l *lookup, database, alias string) (result relation) {
+func (s scope) source(l *lookup, database, name, alias string) (result relation) {
+	name = cmp.Or(alias, name)
 	source, err := l.get()
 	sqlerr.Check(err)
 	switch {
 	case source.View != nil:
-		result = s.inView(l, source).query(source.View).renamed(alias, source.ViewColumns)
+		result = s.inView(l, source).query(source.View).renamed(name, source.ViewColumns)
 	case source.Lake != nil:
 		result = s.inSessionZone(s.scan(source.Lake, alias))
 	default:
 		output := plan.Map(source.Columns, func(c Column) plan.Column { return s.ids.New(c.Name, c.Type, c.Nullable) })
 		read := func() ([][]types.Value, error) { return source.Rows(s.ctx) }
-		result = s.inSessionZone(relationOf(&plan.Values{Name: alias, Output: output, Read: read}, output))
+		result = s.inSessionZone(relationOf(&plan.Values{Name: name, Output: output, Read: read}, output))
 	}
 	for i := range result.fields {
-		result.fields[i].database, result.fields[i].table = database, alias
+		result.fields[i].database, result.fields[i].table = database, name
 	}
 	return result
 }

@@ -58,7 +58,11 @@ func (p *printer) print(node plan.Node, depth int) {
 func (p *printer) describe(node plan.Node) string {
 	switch n := node.(type) {
 	case *plan.Scan:
-		return "Scan " + n.Table.Name() + " AS " + n.Alias + part("columns", n.Output) + conjunction("filter", n.Filters)
+		name := n.Table.Name()
+		if n.Alias != "" {
+			name += " AS " + n.Alias
+		}
+		return "Scan " + name + part("columns", n.Output) + conjunction("filter", n.Filters)
 	case *plan.Values:
 		if n.Name != "" {
 			return "Values " + n.Name

@@ -55,6 +55,11 @@ func (o *optimizer) splitAggregate(node plan.Node) plan.Node {
 	if slices.ContainsFunc(plain, func(call plan.AggregateCall) bool { return !isDecomposable(call) }) {
 		return node
 	}
+	if slices.ContainsFunc(distinct, func(call plan.AggregateCall) bool {
+		return !slices.EqualFunc(call.Distinct, distinct[0].Distinct, (*plan.Expr).Equal)
+	}) {
+		return o.spreadDistinct(n, distinct, plain)
+	}
 	if len(distinct) > 0 {
 		return o.groupByDistinct(n, distinct, plain)
 	}
@@ -82,15 +87,9 @@ func (o *optimizer) decompose(calls []plan.AggregateCall) (partial, final []plan
 }
 
 // groupByDistinct removes duplicates by a grouping of its own, which runs in
-// parallel and spills, if all DISTINCT calls agree on what a duplicate is.
+// parallel and spills. All DISTINCT calls agree on what a duplicate is.
 func (o *optimizer) groupByDistinct(n *plan.Aggregate, distinct, plain []plan.AggregateCall) plan.Node {
 	values := distinct[0].Distinct
-	differs := func(call plan.AggregateCall) bool {
-		return !slices.EqualFunc(call.Distinct, values, (*plan.Expr).Equal)
-	}
-	if slices.ContainsFunc(distinct, differs) {
-		return n
-	}
 	first := &plan.Aggregate{Input: n.Input, Keys: plan.Map(addTerms(nil, slices.Concat(plan.ExprsOf(n.Keys), values)...), o.ids.Assign)}
 	second := plan.MapExprs(&plan.Aggregate{Keys: n.Keys, Calls: distinct}, func(e *plan.Expr) *plan.Expr { return overKeys(e, first.Keys) })
 	if !plan.Reads(second).Without(columnsOf(first)).IsEmpty() {
@@ -105,6 +104,38 @@ func (o *optimizer) groupByDistinct(n *plan.Aggregate, distinct, plain []plan.Ag
 	}
 	second.Input, second.Calls = first, append(second.Calls, final...)
 	return plan.NewProject(second, counts...)
+}
+
+// spreadDistinct makes DISTINCT calls of different values agree. Each row is
+// repeated for each value, with NULL for the others, which aggregates skip. Only
+// the first copy feeds the plain calls.
+func (o *optimizer) spreadDistinct(n *plan.Aggregate, distinct, plain []plan.AggregateCall) plan.Node {
+	if slices.ContainsFunc(distinct, func(call plan.AggregateCall) bool {
+		return len(call.Order) > 0 || !slices.EqualFunc(call.Distinct, call.Args, (*plan.Expr).Equal)
+	}) {
+		return n
+	}
+	values := addTerms(nil, plan.Map(distinct, func(call plan.AggregateCall) *plan.Expr { return call.Args[0] })...)
+	expand := &plan.Expand{Input: n.Input, Variants: make([][]*plan.Expr, len(values))}
+	onlyIn := func(variant int, value *plan.Expr) *plan.Expr {
+		expand.Added = append(expand.Added, o.ids.New(value.Label(), value.Type, true))
+		for i := range expand.Variants {
+			expand.Variants[i] = append(expand.Variants[i], plan.Null(value.Type))
+		}
+		expand.Variants[variant][len(expand.Added)-1] = value
+		return expand.Added[len(expand.Added)-1].Ref()
+	}
+	spread := make([]*plan.Expr, len(values))
+	for i, value := range values {
+		spread[i] = onlyIn(i, value)
+	}
+	for i, call := range distinct {
+		distinct[i].Args, distinct[i].Distinct = []*plan.Expr{spread[slices.IndexFunc(values, call.Args[0].Equal)]}, spread
+	}
+	for i, call := range plain {
+		plain[i].Args = []*plan.Expr{onlyIn(0, append(slices.Clip(call.Args), plan.Bool(true))[0])}
+	}
+	return o.groupByDistinct(&plan.Aggregate{Input: expand, Keys: n.Keys}, distinct, plain)
 }
 
 // overKeys replaces the parts of e that are keys by their columns.

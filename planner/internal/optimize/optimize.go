@@ -70,6 +70,7 @@ func Query(ctx context.Context, query plan.Query, options Options) plan.Query {
 		{splitAggregates, o.everyNode(o.splitAggregate)},
 		{topN, o.everyNode(boundSort)},
 		{lateColumns, o.everyNode(o.fetchLate)},
+		{columnPruning, o.pruneColumns},
 		{joinOrder, o.orderJoins},
 	} {
 		if o.uses(pass.rule) {

@@ -1,0 +1,80 @@
+package vector
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"lakesql/internal/types"
+)
+
+func randomValue(random *rand.Rand, t types.Type, nullOneIn int) types.Value {
+	switch n := random.Int64N(40); {
+	case random.IntN(nullOneIn) == 0:
+		return types.NullValue(t)
+	case t.IsText():
+		return types.StringValue(strings.Repeat("x", int(n)))
+	case t.IsFloat():
+		return types.DoubleValue(float64(n) / 4)
+	case t.Physical() == types.I128 && n == 0:
+		return types.Value{Type: t, N: types.Pow10[25]}
+	default:
+		return types.IntValue(t, n-20)
+	}
+}
+
+func randomVector(random *rand.Rand, t types.Type, n int) *Vector {
+	values, nullOneIn := make([]types.Value, n), []int{3, 1 << 30}[random.IntN(2)]
+	for i := range values {
+		values[i] = randomValue(random, t, nullOneIn)
+	}
+	flat := FromValues(t, values)
+	switch encoding := Encoding(random.IntN(3)); {
+	case encoding == Constant:
+		return NewConstant(values[0], n)
+	case encoding == Dictionary && t.IsText():
+		entries, v := *flat, &Vector{}
+		entries.Valid = nil
+		v.ResetDictionary(&entries, n)
+		for i := range v.Codes {
+			v.Codes[i] = uint32(n - 1 - i)
+		}
+		v.MergeNulls(flat)
+		return v
+	}
+	flat.Narrow()
+	return flat
+}
+
+func valuesAt(v *Vector, rows []int32) (values []types.Value) {
+	for _, row := range rows {
+		values = append(values, v.Value(int(row)))
+	}
+	return values
+}
+
+func TestCopiesKeepValuesInEveryEncoding(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, columnType := range []types.Type{types.Int64Type, types.DecimalType(30, 2), types.DoubleType, types.StringType} {
+		var gathered, scratch, appended Vector
+		var all []types.Value
+		appended.ResetEmpty(columnType)
+		for range 100 {
+			source := randomVector(random, columnType, 1+random.IntN(150))
+			rows := make([]int32, 1+random.IntN(150))
+			for i := range rows {
+				rows[i] = random.Int32N(int32(source.Len))
+			}
+			want := valuesAt(source, rows)
+			gathered.Gather(source, rows)
+			require.Equal(t, want, valuesAt(&gathered, AllRows(len(rows))))
+			require.Equal(t, want, valuesAt(gathered.Canonical(&scratch), AllRows(len(rows))))
+			appended.AppendRows(source, rows)
+			appended.Append(&gathered)
+			all = append(append(all, want...), want...)
+		}
+		require.Equal(t, all, valuesAt(&appended, AllRows(appended.Len)))
+	}
+}
