@@ -29,6 +29,7 @@ import (
 const (
 	SyntaxError sqlerr.Code = 1064
 	emptyQuery  sqlerr.Code = 1065
+	tooLong     sqlerr.Code = 3170
 	tooDeep     sqlerr.Code = 1436
 )
 

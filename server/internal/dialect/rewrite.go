@@ -48,7 +48,9 @@ type level struct {
 func (p *parser) rewrite(tokens []token) []token {
 	r := &rewriter{parser: p.over(tokens), out: make([]token, 0, len(tokens)+8), levels: []level{{}}}
 	for !r.atEnd() {
-		if !slices.ContainsFunc(rewrites, func(rewrite func(*rewriter) bool) bool { return rewrite(r) }) {
+		// Most of a long INSERT is commas and what follows them, where no rewrite begins.
+		isPlain := r.peek().is(",") || r.peek().kind == text && r.peekAt(-1).is(",")
+		if isPlain || !slices.ContainsFunc(rewrites, func(rewrite func(*rewriter) bool) bool { return rewrite(r) }) {
 			r.copyToken()
 		}
 	}

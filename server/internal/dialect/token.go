@@ -3,6 +3,8 @@ package dialect
 import (
 	"strconv"
 	"strings"
+
+	"lakesql/internal/sqlerr"
 )
 
 // Mode holds the parts of sql_mode that change how text is read.
@@ -65,11 +67,16 @@ type lexer struct {
 	previous    token
 }
 
+// maxTokens bounds a statement's syntax tree, which is outside the memory budget and takes some 300 bytes a token.
+const maxTokens = 4_000_000
+
 func tokenize(source string, mode Mode) []token {
 	l := lexer{source: source, mode: mode}
-	tokens := make([]token, 0, len(source)/4+1)
+	tokens := make([]token, 0, min(len(source)/4+1, 1<<16))
 	for t := l.next(); t.kind != endOfText; t = l.next() {
-		tokens = append(tokens, t)
+		if tokens = append(tokens, t); len(tokens) > maxTokens {
+			sqlerr.Throwf(tooLong, "a statement takes at most %d words, values and symbols: send fewer rows at a time, or use LOAD DATA", maxTokens)
+		}
 	}
 	return tokens
 }

@@ -46,7 +46,9 @@ type Field struct {
 type Reader struct {
 	format Format
 	in     *bufio.Reader
-	text   []byte
+	// special marks the bytes that may begin a terminator, a quote or an escape.
+	special [256]bool
+	text    []byte
 	// rowBytes counts the earlier fields of the row being read.
 	rowBytes int
 	err      error
@@ -55,17 +57,25 @@ type Reader struct {
 // NewReader returns a reader for a format that passes Check. It skips a byte order mark.
 func NewReader(in io.Reader, format Format) *Reader {
 	r := &Reader{format: format, in: bufio.NewReaderSize(in, 64<<10)}
+	for _, mark := range []string{format.FieldEnd, format.LineEnd, format.Quote, format.Escape} {
+		if mark != "" {
+			r.special[mark[0]] = true
+		}
+	}
 	r.accept("\ufeff")
 	return r
 }
 
 // sees reports whether s, which may be empty for never, comes next.
 func (r *Reader) sees(s string) bool {
+	if s == "" {
+		return false
+	}
 	ahead, err := r.in.Peek(len(s))
 	if err != nil && err != io.EOF {
 		r.err = err
 	}
-	return s != "" && string(ahead) == s
+	return string(ahead) == s
 }
 
 func (r *Reader) accept(s string) bool {
@@ -118,13 +128,24 @@ func (r *Reader) terminator() (found, more bool) {
 	return r.atEnd(), false
 }
 
+// takePlain moves the buffered bytes that mean only themselves to the field.
+func (r *Reader) takePlain() {
+	ahead, _ := r.in.Peek(r.in.Buffered())
+	plain := 0
+	for plain < len(ahead) && !r.special[ahead[plain]] {
+		plain++
+	}
+	r.text = append(r.text, ahead[:plain]...)
+	_, _ = r.in.Discard(plain)
+}
+
 var escapes = map[byte]byte{'0': 0, 'b': '\b', 'n': '\n', 'r': '\r', 't': '\t', 'Z': 0x1a}
 
 func (r *Reader) field() (field Field, more bool) {
 	quoted, escapedN := r.accept(r.format.Quote), false
 	r.text = r.text[:0]
 	for ended := false; r.err == nil; {
-		if r.rowBytes+len(r.text) > maxRowBytes {
+		if r.takePlain(); r.rowBytes+len(r.text) > maxRowBytes {
 			r.err = fmt.Errorf("a row is longer than %d MiB: check the terminators and the quotes", maxRowBytes>>20)
 		}
 		if !quoted {

@@ -86,6 +86,9 @@ func (st *statement) tableOfCall(call *govern.Call) (catalog.Name, error) {
 	if call.CreatesTable() {
 		needed = accounts.Create
 	}
+	if call.Name() == "create_fileset" {
+		needed |= accounts.Alter | accounts.Delete // it may replace a lifecycle
+	}
 	name, err := st.qualifyFor(needed, written)
 	return name, cmp.Or(err, st.checkDefinable())
 }

@@ -113,6 +113,8 @@ func (r resolver) tableRelation(name catalog.Name, part string, asked planner.Ta
 	}
 	if isMetadataTable(part) {
 		return metadataRelation(table, strings.ToLower(part), version)
+	} else if table.IsFileset() {
+		return metadataRelation(table, "files", version)
 	}
 	read, err := table.Read(version)
 	return r.lakeRelation(watchedTable{read, func(filter lake.Predicate) { r.host.governor.NoteRead(table, filter) }}, err)
@@ -226,7 +228,17 @@ func (r resolver) TableFunction(_ *sql.Context, name string, arguments []types.V
 
 var tableFunctions = map[string]func(context.Context, *Host, []string) (lake.Table, error){
 	"read_parquet": func(ctx context.Context, host *Host, paths []string) (lake.Table, error) {
-		return host.executor.OpenParquet(ctx, paths)
+		var expanded []string
+		for _, path := range paths {
+			if !strings.HasPrefix(path, catalog.FilesetScheme) {
+				expanded = append(expanded, path)
+			} else if files, err := host.options.Catalog.FilesetParquet(ctx, path); err != nil {
+				return nil, err
+			} else {
+				expanded = append(expanded, files...)
+			}
+		}
+		return host.executor.OpenParquet(ctx, expanded)
 	},
 	"read_iceberg": pathReader("read_iceberg takes one path: a table's folder, or one of its metadata files", (*catalog.Catalog).OpenIceberg),
 	"read_paimon":  pathReader("read_paimon takes one path: a table's folder", (*catalog.Catalog).OpenPaimon),

@@ -197,7 +197,7 @@ func (c *connection) query(body []byte) error {
 		if err != nil {
 			return err
 		}
-		if err := c.sendResult(result, appendTextRow, more); err != nil {
+		if err := c.sendResult(result, new(textRows).appendRow, more); err != nil {
 			return err
 		}
 	}

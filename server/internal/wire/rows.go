@@ -180,28 +180,6 @@ func transcode(batch *vector.Batch, encoder encodings.Encoder) *vector.Batch {
 	return converted
 }
 
-func appendTextRow(out []byte, _ []planner.Column, batch *vector.Batch, row int) []byte {
-	for _, column := range batch.Columns {
-		switch {
-		case column.IsNull(row):
-			out = append(out, nullMark)
-		case column.Physical == types.Bytes:
-			out = appendText(out, column.Bytes(row))
-		default:
-			out = appendPrinted(out, column, row)
-		}
-	}
-	return out
-}
-
-// appendPrinted appends a number or time as text, whose length always fits one byte.
-func appendPrinted(out []byte, column *vector.Vector, row int) []byte {
-	start := len(out)
-	out = column.AppendText(append(out, 0), row)
-	out[start] = byte(len(out) - start - 1)
-	return out
-}
-
 func appendBinaryRow(out []byte, columns []planner.Column, batch *vector.Batch, row int) []byte {
 	const reservedBits = 2
 	nulls := len(out) + 1

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
@@ -81,6 +82,19 @@ func TestBinaryValuesReadBackAsParameters(t *testing.T) {
 		require.Equal(t, value.String(), readParameter(in, field.code, field.flags&flagUnsigned != 0).String())
 		require.Empty(t, in.rest)
 	}
+}
+
+func TestTextRowsPrintAsVectorsDo(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		valueType := rapid.SampledFrom([]types.Type{types.DateType, types.Int64Type, types.DecimalType(18, rapid.IntRange(0, 9).Draw(t, "scale"))}).Draw(t, "type")
+		column, format := vector.New(valueType, 200), &textRows{}
+		number := rapid.OneOf(rapid.Int64Range(-1e6, 2e8), rapid.SampledFrom([]int64{0, 4096, 99_999_999, 1e8}))
+		copy(column.I64, rapid.SliceOfN(number, column.Len, column.Len).Draw(t, "values"))
+		for row := range column.Len {
+			printed := format.appendRow([]byte("kept"), nil, &vector.Batch{Columns: []*vector.Vector{column}}, row)
+			require.Equal(t, appendText([]byte("kept"), column.AppendText(nil, row)), printed)
+		}
+	})
 }
 
 func FuzzParameters(f *testing.F) {
