@@ -61,7 +61,7 @@ func (c *Call) Catalog() string { return c.catalog }
 func (c *Call) Table() string { return c.arguments.Text("table") }
 
 // CreatesTable reports whether the table is one that the call makes.
-func (c *Call) CreatesTable() bool { return c.name == "register_table" }
+func (c *Call) CreatesTable() bool { return c.name == "register_table" || c.name == "create_fileset" }
 
 // IsReadOnly reports whether the call only reports. A dry run does not count: it takes the rights of the real one.
 func (c *Call) IsReadOnly() bool { return c.procedure.isReadOnly }

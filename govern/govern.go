@@ -82,6 +82,8 @@ func (g *Governor) Run(ctx context.Context, call *Call, session Session) (result
 	run := call.procedure.run
 	if j.table != nil && j.table.IsPaimon() {
 		run = func(j *job) error { return j.runOnPaimon(call.name) }
+	} else if j.table != nil && j.table.IsFileset() {
+		run = func(j *job) error { return j.runOnFileset(call.name) }
 	}
 	if err := run(j); err != nil {
 		return nil, err

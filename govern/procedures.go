@@ -136,6 +136,11 @@ var procedures = map[string]procedure{
 		columns:    "current_snapshot_id long, total_records_count long, total_data_files_count long",
 		run:        (*job).registerTable,
 	},
+	"create_fileset": {
+		parameters: []arg.Parameter{{Name: "location", Kind: arg.Text, Required: true}, {Name: "properties", Kind: arg.Pairs}, {Name: "replace", Kind: arg.Flag}},
+		columns:    "location text",
+		run:        (*job).createFileset,
+	},
 	"add_files": {
 		parameters: []arg.Parameter{
 			{Name: "source_table", Kind: arg.Text, Required: true}, {Name: "partition_filter", Kind: arg.Pairs},

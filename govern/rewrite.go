@@ -1,12 +1,16 @@
 package govern
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strconv"
+
+	"golang.org/x/sync/semaphore"
 
 	"lakesql/catalog"
 	"lakesql/exec"
@@ -15,6 +19,9 @@ import (
 	"lakesql/internal/lake"
 	"lakesql/internal/plan"
 )
+
+// A larger group keeps at least two workers busy by itself, so more of them at once would only take more memory.
+const largeGroupBytes = 16 << 20
 
 // compaction is one attempt of rewrite_data_files.
 type compaction struct {
@@ -191,7 +198,14 @@ func filesOf(groups []*compact.Group) []*catalog.File {
 // rewrite replaces groups in one commit.
 func (c *compaction) rewrite(groups []*compact.Group) error {
 	r, outputs := c.rewriter, make([]compact.Output, len(groups))
+	large := semaphore.NewWeighted(int64(max(cmp.Or(c.Workers, runtime.GOMAXPROCS(0))/2, 1)))
 	err := c.inParallel(len(groups), c.args.Int("max-concurrent-file-group-rewrites", 5), func(ctx context.Context, i int) (err error) {
+		if groups[i].SizeBytes > largeGroupBytes {
+			if err := large.Acquire(ctx, 1); err != nil {
+				return err
+			}
+			defer large.Release(1)
+		}
 		outputs[i], err = r.Rewrite(ctx, groups[i])
 		return err
 	})

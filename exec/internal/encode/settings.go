@@ -11,7 +11,8 @@ import (
 	"lakesql/internal/lake"
 )
 
-// Settings are a table's write.parquet.* properties, with Iceberg's defaults.
+// Settings are a table's write.parquet.* properties, with Iceberg's defaults, but for
+// RowGroupBytes: a write holds three row groups in memory, where they are measured.
 type Settings struct {
 	RowGroupBytes, RowGroupRows int
 
@@ -114,7 +115,7 @@ func parseSettings(values map[string]string) (Settings, error) {
 	const most = 1 << 30
 	p := properties{values: values}
 	settings := Settings{
-		RowGroupBytes:   min(p.integer("write.parquet.row-group-size-bytes", 128<<20, 1), most),
+		RowGroupBytes:   min(p.integer("write.parquet.row-group-size-bytes", 64<<20, 1), most),
 		RowGroupRows:    min(p.integer("write.parquet.row-group-limit", 1<<20, 1), most),
 		pageBytes:       min(p.integer("write.parquet.page-size-bytes", 1<<20, 1), most),
 		pageRows:        min(p.integer("write.parquet.page-row-limit", 20_000, 1), most),

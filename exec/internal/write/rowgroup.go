@@ -59,7 +59,9 @@ func (p *pipeline) add(partition []types.Value, batch *vector.Batch, start, end 
 func (p *pipeline) openGroup(partition []types.Value) {
 	p.open = &rowGroup{partition: partition, chunks: make([]encode.Chunk, p.schema.Leaves())}
 	for _, column := range p.spec.Columns {
-		p.open.columns = append(p.open.columns, &vector.Vector{Type: column.Type, Physical: column.Type.Physical(), Memory: p.Memory})
+		v := &vector.Vector{Type: column.Type, Physical: column.Type.Physical(), Memory: p.Memory}
+		p.open.columns = append(p.open.columns, v)
+		v.Reserve(p.expectedRows)
 	}
 }
 
@@ -97,7 +99,10 @@ func (p *pipeline) flush() {
 	if g == nil {
 		return
 	}
-	p.open = nil
+	// Growing by doubling would copy each row once more, and leave buffers of every size behind.
+	if p.open, p.expectedRows = nil, 0; g.rows > vector.BatchRows && p.isLarge(g) {
+		p.expectedRows = g.rows + g.rows/32
+	}
 	g.encoding.Add(len(g.columns))
 	// Strings take longest, so they start first.
 	for _, text := range []bool{true, false} {

@@ -111,6 +111,8 @@ type pipeline struct {
 	groups  chan *rowGroup
 
 	open *rowGroup // being filled by the caller's goroutine
+	// expectedRows is about how many the next row group will have, or 0.
+	expectedRows int
 }
 
 // attempt runs work unless the write has failed, and makes its failure the write's.

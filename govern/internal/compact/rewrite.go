@@ -114,7 +114,7 @@ func (r *Rewriter) specFor(g *Group) (lake.WriteSpec, error) {
 		spec.Properties[key] = strconv.FormatInt(max(min(set, most), 1), 10)
 	}
 	// Files end between row groups, so this keeps them within an eighth of their target.
-	limit("write.parquet.row-group-size-bytes", 128<<20, r.Rules.TargetBytes/4)
+	limit("write.parquet.row-group-size-bytes", 64<<20, r.Rules.TargetBytes/4)
 	if r.Order.Curve != nil {
 		// Where columns are correlated, some cells are crowded.
 		limit("write.parquet.row-group-limit", 1<<20, max(2*g.Rows>>cellBits(g), minCellRows))

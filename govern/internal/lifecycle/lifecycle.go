@@ -48,13 +48,28 @@ type Policy struct {
 // Of returns a table's policy, or an error that says what is wrong with its properties.
 func Of(table *catalog.Table) (*Policy, error) {
 	p := &Policy{table: table}
-	if err := p.parse(table.Properties()); err != nil {
+	parse := p.parse
+	if table.IsFileset() {
+		parse = p.parseFileset
+	}
+	if err := parse(table.Properties()); err != nil {
 		return nil, fmt.Errorf("the lifecycle of table %s: %w", table.Name(), err)
 	}
 	return p, nil
 }
 
 func (p *Policy) parse(properties map[string]string) error {
+	if err := p.parseAges(properties, keys); err != nil {
+		return err
+	} else if properties[FieldKey] == "" || p.ColdAfter == nil && p.ExpireAfter == nil {
+		return fmt.Errorf("set the table property %s, and %s or %s", FieldKey, coldAfterKey, expireAfterKey)
+	} else if err := p.findColumn(properties[FieldKey]); err != nil {
+		return err
+	}
+	return p.findZone(properties[timeZoneKey])
+}
+
+func (p *Policy) parseAges(properties map[string]string, keys []string) error {
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		if strings.HasPrefix(key, "lifecycle.") && !slices.Contains(keys, key) {
 			return fmt.Errorf("there is no property %q; there are %s", key, strings.Join(keys, ", "))
@@ -75,17 +90,12 @@ func (p *Policy) parse(properties map[string]string) error {
 	switch {
 	case failure != nil:
 		return failure
-	case properties[FieldKey] == "" || p.ColdAfter == nil && p.ExpireAfter == nil:
-		return fmt.Errorf("set the table property %s, and %s or %s", FieldKey, coldAfterKey, expireAfterKey)
 	case p.ColdAfter != nil && properties[coldLocationKey] == "":
 		return fmt.Errorf("%s needs %s, the folder or URL that cold files move to", coldAfterKey, coldLocationKey)
 	case p.ColdAfter != nil && !absolute.MatchString(properties[coldLocationKey]):
 		return fmt.Errorf("%s must be a URL or an absolute path, not %q", coldLocationKey, properties[coldLocationKey])
 	}
-	if err := p.findColumn(properties[FieldKey]); err != nil {
-		return err
-	}
-	return p.findZone(properties[timeZoneKey])
+	return nil
 }
 
 var (

@@ -1,0 +1,134 @@
+package govern
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"slices"
+	"time"
+
+	"lakesql/catalog"
+	"lakesql/govern/internal/lifecycle"
+	"lakesql/internal/sqlerr"
+	"lakesql/storage"
+)
+
+var errDryRun = errors.New("it is a dry run")
+
+func (j *job) createFileset() error {
+	err := j.Catalog.CreateFileset(j.ctx, j.session.Table, j.args.Text("location"), j.args.Pairs("properties"), j.args.Flag("replace", false), func(fileset *catalog.Table) error {
+		j.table = fileset
+		if err := j.checkLocations(fileset.Folders()...); err != nil {
+			return err
+		} else if err := j.checkHoldsNoTable(); err != nil {
+			return err
+		} else if _, err := lifecycle.Of(fileset); err != nil && lifecycle.HasPolicy(fileset) {
+			return err
+		} else if j.dryRun {
+			j.addRow("create fileset", fileset.Location(), nil, nil)
+			return errDryRun
+		}
+		j.addRow(fileset.Location())
+		return nil
+	})
+	if errors.Is(err, errDryRun) {
+		return nil
+	}
+	return err
+}
+
+// checkHoldsNoTable keeps a fileset's lifecycle away from the files of tables, and their cleaning away from its files.
+func (j *job) checkHoldsNoTable() error {
+	tables, err := j.Catalog.Neighbours(j.ctx, j.table)
+	if err == nil && len(tables) > 0 {
+		err = fmt.Errorf("the fileset %s can't share a folder with the table %s", j.table.Name(), tables[0].Name())
+	}
+	return err
+}
+
+func (j *job) runOnFileset(procedure string) error {
+	if procedure != "apply_lifecycle" {
+		return sqlerr.New(sqlerr.NotSupported, "%s is a fileset, on which only apply_lifecycle runs", j.table.Name())
+	}
+	policy, err := lifecycle.Of(j.table)
+	if err != nil {
+		return err
+	} else if err := checkGarbageCollection(j.table); err != nil {
+		return err
+	} else if err := j.checkHoldsNoTable(); err != nil {
+		return err
+	}
+	j.stage("listing", 0)
+	files, err := j.table.FilesetFiles(j.ctx)
+	if err != nil {
+		return err
+	}
+	fates := j.planFileset(policy, files)
+	if j.dryRun {
+		return nil
+	}
+	var copiedBytes int64
+	for _, file := range fates[moveCold] {
+		copiedBytes += file.SizeBytes
+	}
+	advance, all := j.stage("moving and deleting", 2*copiedBytes), slices.Concat(fates[expire], fates[moveCold])
+	return j.inParallel(len(all), concurrentCopies, func(ctx context.Context, i int) error {
+		if i < len(fates[expire]) {
+			return j.removeFromFileset(ctx, all[i], "")
+		}
+		copyURL := j.table.FilesetColdURL(all[i])
+		if err := j.copyFile(ctx, all[i].Object, copyURL, advance); err != nil {
+			return err
+		}
+		return j.removeFromFileset(ctx, all[i], copyURL)
+	})
+}
+
+// planFileset decides the fate of each file that is old enough, and lists it in the result.
+func (j *job) planFileset(policy *lifecycle.Policy, files []catalog.FilesetFile) map[fate][]catalog.FilesetFile {
+	now, undated, fates := time.Now(), 0, map[fate][]catalog.FilesetFile{}
+	for _, file := range files {
+		end, hasEnd := policy.FileEnd(file)
+		isOlder := func(age *time.Duration) bool { return age != nil && !end.After(now.Add(-*age)) }
+		chosen := expire
+		switch {
+		case !hasEnd:
+			undated++
+			continue
+		case !mayBeOrphan("/" + path.Base(file.Path)):
+			continue // such as the embedded catalog
+		case isOlder(policy.ExpireAfter):
+		case isOlder(policy.ColdAfter) && !file.IsCold:
+			chosen = moveCold
+		default:
+			continue
+		}
+		fates[chosen] = append(fates[chosen], file)
+		j.addRow(file.Path, string(chosen), 1, nil, file.SizeBytes)
+	}
+	if undated > 0 {
+		j.warn("%d files lie in no dated folder, and have no age", undated)
+	}
+	return fates
+}
+
+// removeFromFileset deletes a file unless it was written again since it was listed. Its copy, if it has one, takes its place.
+func (j *job) removeFromFileset(ctx context.Context, file catalog.FilesetFile, copyURL string) error {
+	current, err := j.Store.Stat(ctx, file.URL)
+	if errors.Is(err, storage.ErrNotFound) || err == nil && current.Version != file.Version {
+		j.warn("%s changed meanwhile, and is left for the next run", file.URL)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// The hidden copies go first, or one would come to light.
+	if err := j.Store.Delete(ctx, slices.DeleteFunc(file.Hidden, func(url string) bool { return url == copyURL })...); err != nil {
+		return err
+	} else if err := j.Store.Delete(ctx, file.URL); err != nil {
+		return err
+	}
+	slog.Info("a fileset's lifecycle removed a file", "fileset", j.table.Name(), "url", file.URL, "bytes", file.SizeBytes, "copy", copyURL)
+	return nil
+}
