@@ -9,6 +9,7 @@
 package decompress
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
@@ -25,26 +26,50 @@ var ErrWrongSize = errors.New("the result differs in size from what the page hea
 
 var errCorrupt = errors.New("the compressed data is malformed")
 
-// Zstd fills out exactly from one or more frames.
-func Zstd(out, in []byte) error {
-	if !isAccelerated {
-		return libraryZstd(out, in)
-	}
-	d := zstdDecoders.Get().(*zstdDecoder)
-	defer zstdDecoders.Put(d)
-	return d.decode(out[:len(out):len(out)+PaddingBytes], in)
+// stepBytes is about how much a step decodes: one zstd block, which stays in cache until it is used.
+const stepBytes = maxBlockBytes
+
+// Stream fills an output exactly, a step at a time. Bytes that are done never
+// change, so other goroutines may read them meanwhile.
+type Stream interface {
+	// Step returns how many bytes are done now. It must not be called once all are, or it has failed.
+	Step() (done int, err error)
+	// Close must be called once.
+	Close()
 }
 
-// Snappy fills out exactly from one block.
-func Snappy(out, in []byte) error {
-	if size, err := s2.DecodedLen(in); err != nil || size != len(out) {
-		return ErrWrongSize
-	}
+// AtOnce is a Stream of one step, which returns the size of the output.
+type AtOnce func() (done int, err error)
+
+// Step implements Stream.
+func (step AtOnce) Step() (done int, err error) { return step() }
+
+// Close implements Stream.
+func (AtOnce) Close() {}
+
+// Zstd starts on one or more frames.
+func Zstd(out, in []byte) Stream {
 	if !isAccelerated {
-		_, err := s2.Decode(out, in)
-		return err
+		return AtOnce(func() (int, error) { return len(out), libraryZstd(out, in) })
 	}
-	return decodeSnappy(out[:len(out):len(out)+PaddingBytes], in)
+	d := zstdDecoders.Get().(*zstdDecoder)
+	d.out, d.in, d.done, d.frame = out[:len(out):len(out)+PaddingBytes], in, 0, frame{}
+	return d
+}
+
+// Snappy starts on one block.
+func Snappy(out, in []byte) Stream {
+	size, read := binary.Uvarint(in)
+	switch {
+	case read <= 0 || size != uint64(len(out)):
+		return AtOnce(func() (int, error) { return 0, ErrWrongSize })
+	case !isAccelerated:
+		return AtOnce(func() (int, error) {
+			_, err := s2.Decode(out, in)
+			return len(out), err
+		})
+	}
+	return &snappyDecoder{out: out[: len(out) : len(out)+PaddingBytes], in: in, read: read}
 }
 
 // A pool, unlike one shared decoder, gives each core back the tables it has in cache.

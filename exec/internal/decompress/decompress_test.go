@@ -20,6 +20,18 @@ type codec struct {
 	encoders []func(plain []byte) []byte
 }
 
+func whole(start func(out, in []byte) Stream) func(out, in []byte) error {
+	return func(out, in []byte) error {
+		stream := start(out, in)
+		defer stream.Close()
+		for {
+			if done, err := stream.Step(); err != nil || done == len(out) {
+				return err
+			}
+		}
+	}
+}
+
 func zstdEncoder(options ...zstd.EOption) func([]byte) []byte {
 	encoder, err := zstd.NewWriter(nil, append(options, zstd.WithEncoderConcurrency(1))...)
 	if err != nil {
@@ -30,7 +42,7 @@ func zstdEncoder(options ...zstd.EOption) func([]byte) []byte {
 
 var fastZstd = zstdEncoder(zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false))
 
-var zstdCodec = codec{Zstd, libraryZstd, []func([]byte) []byte{
+var zstdCodec = codec{whole(Zstd), libraryZstd, []func([]byte) []byte{
 	fastZstd,
 	zstdEncoder(zstd.WithSingleSegment(false)),
 	zstdEncoder(zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<18)),
@@ -41,7 +53,7 @@ var zstdCodec = codec{Zstd, libraryZstd, []func([]byte) []byte{
 }}
 
 var snappyCodec = codec{
-	Snappy,
+	whole(Snappy),
 	func(out, in []byte) error { _, err := s2.Decode(out, in); return err },
 	[]func([]byte) []byte{
 		func(plain []byte) []byte { return snappy.Encode(nil, plain) },
@@ -122,6 +134,25 @@ func TestRoundTrips(t *testing.T) {
 	}
 }
 
+func TestEachStepIsFinal(t *testing.T) {
+	page := generate("text", 3*stepBytes)
+	for _, c := range []struct {
+		start  func(out, in []byte) Stream
+		stored []byte
+	}{{Zstd, fastZstd(page)}, {Snappy, snappy.Encode(nil, page)}} {
+		out := make([]byte, len(page), len(page)+PaddingBytes)
+		stream, steps := c.start(out, c.stored), 0
+		for done := 0; done < len(page); steps++ {
+			var err error
+			done, err = stream.Step()
+			require.NoError(t, err)
+			require.True(t, bytes.Equal(page[:done], out[:done]))
+		}
+		stream.Close()
+		require.Equal(t, isAccelerated, steps >= 3)
+	}
+}
+
 // agree checks that whatever both decoders accept, they read alike.
 func agree(t *testing.T, c codec, stored []byte, size int) {
 	got, err := guarded(t, c.decode, stored, size)
@@ -152,7 +183,7 @@ func TestDamagedInput(t *testing.T) {
 func TestZstdChecksumIsVerified(t *testing.T) {
 	stored := zstdEncoder()(generate("noise", 100))
 	stored[50] ^= 1
-	_, err := guarded(t, Zstd, stored, 100)
+	_, err := guarded(t, whole(Zstd), stored, 100)
 	require.Error(t, err)
 }
 

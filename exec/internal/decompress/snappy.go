@@ -1,7 +1,5 @@
 package decompress
 
-import "encoding/binary"
-
 // The kinds of element, which a tag gives in its two lowest bits.
 const (
 	snappyLiteral = iota
@@ -43,39 +41,51 @@ var snappyTags = func() (tags [256]snappyTag) {
 	return tags
 }()
 
-// decodeSnappy lets runSnappy do all that it will, and does the other elements one at a time.
-func decodeSnappy(out, in []byte) error {
-	_, read := binary.Uvarint(in)
-	for written := 0; ; {
-		if read+snappyLookahead < len(in) {
-			written, read = runSnappy(out, in, written, read, &snappyTags)
-		}
-		if written > len(out) || read == len(in) && written < len(out) {
-			return ErrWrongSize
-		}
-		if read == len(in) {
-			return nil
-		}
-		kind, tag := in[read]&3, &snappyTags[in[read]]
-		length, argumentBytes := int(tag.length), [...]int{max(int(tag.length)-longestShortLiteral, 0), 1, 2, 4}[kind]
-		argument, rest, err := cut(in[read+1:], argumentBytes)
-		if read += 1 + argumentBytes; kind == snappyLiteral && argumentBytes > 0 {
-			length = int(littleEndian(argument)) + 1
-		}
-		switch offset := int(littleEndian(argument)) + int(tag.offsetBase); {
-		case err != nil, kind == snappyLiteral && length > len(rest):
-			return errTruncated
-		case length > len(out)-written:
-			return ErrWrongSize
-		case kind == snappyLiteral:
-			read += copy(out[written:], rest[:length])
-		case offset == 0 || offset > written:
-			return errCorrupt
-		default:
-			for i := written; i < written+length; i++ {
-				out[i] = out[i-offset]
-			}
-		}
-		written += length
-	}
+type snappyDecoder struct {
+	out, in       []byte
+	written, read int
 }
+
+// Step lets runSnappy do all that it will, and does the other elements one at a time.
+func (d *snappyDecoder) Step() (done int, err error) {
+	end := min(d.written+stepBytes, len(d.out))
+	for d.written < end && d.read < len(d.in) && err == nil {
+		if d.read+snappyLookahead < len(d.in) {
+			d.written, d.read = runSnappy(d.out[:end], d.in, d.written, d.read, &snappyTags)
+		}
+		if d.written < end {
+			err = d.decodeElement()
+		}
+	}
+	if err == nil && (d.written > len(d.out) || (d.written == len(d.out)) != (d.read == len(d.in))) {
+		err = ErrWrongSize
+	}
+	return d.written, err
+}
+
+func (d *snappyDecoder) decodeElement() error {
+	kind, tag := d.in[d.read]&3, &snappyTags[d.in[d.read]]
+	length, argumentBytes := int(tag.length), [...]int{max(int(tag.length)-longestShortLiteral, 0), 1, 2, 4}[kind]
+	argument, rest, err := cut(d.in[d.read+1:], argumentBytes)
+	if d.read += 1 + argumentBytes; kind == snappyLiteral && argumentBytes > 0 {
+		length = int(littleEndian(argument)) + 1
+	}
+	switch offset := int(littleEndian(argument)) + int(tag.offsetBase); {
+	case err != nil, kind == snappyLiteral && length > len(rest):
+		return errTruncated
+	case length > len(d.out)-d.written:
+		return ErrWrongSize
+	case kind == snappyLiteral:
+		d.read += copy(d.out[d.written:], rest[:length])
+	case offset == 0 || offset > d.written:
+		return errCorrupt
+	default:
+		for i := d.written; i < d.written+length; i++ {
+			d.out[i] = d.out[i-offset]
+		}
+	}
+	d.written += length
+	return nil
+}
+
+func (*snappyDecoder) Close() {}

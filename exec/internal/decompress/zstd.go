@@ -45,8 +45,16 @@ type zstdDecoder struct {
 	// literals. It can't use more than it may write, so they all lie in here.
 	literals [maxBlockBytes + PaddingBytes]byte
 
-	out  []byte
-	done int // bytes of out
+	out, in []byte
+	done    int // bytes of out
+	frame   frame
+}
+
+// frame is what a frame's header says.
+type frame struct {
+	isOpen, hasSize, hasChecksum bool
+	start                        int // in out
+	size                         uint64
 }
 
 // sequenceLoop is the state of runSequences. Its addresses point into slices that the caller keeps alive.
@@ -66,18 +74,34 @@ type sequenceLoop struct {
 
 func addressOf(data []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }
 
-func (d *zstdDecoder) decode(out, in []byte) (err error) {
-	d.out, d.done = out, 0
-	for len(in) > 0 && err == nil {
-		in, err = d.decodeFrame(in)
+// Step decodes a block. It goes on to the end of a frame with a checksum, so that nobody sees unchecked bytes.
+func (d *zstdDecoder) Step() (done int, err error) {
+	for before := d.done; err == nil; {
+		switch isPartial := before < d.done && d.done < len(d.out); {
+		case isPartial && (!d.frame.isOpen || !d.frame.hasChecksum):
+			return d.done, nil
+		case d.frame.isOpen:
+			var isLast bool
+			if d.in, isLast, err = d.decodeBlock(d.in); isLast && err == nil {
+				d.in, err = d.closeFrame(d.in)
+			}
+		case len(d.in) > 0:
+			d.in, err = d.openFrame(d.in)
+		case d.done < len(d.out):
+			err = ErrWrongSize
+		default:
+			return d.done, nil
+		}
 	}
-	if d.out = nil; err == nil && d.done != len(out) {
-		return ErrWrongSize
-	}
-	return err
+	return 0, err
 }
 
-func (d *zstdDecoder) decodeFrame(in []byte) (rest []byte, err error) {
+func (d *zstdDecoder) Close() {
+	d.out, d.in = nil, nil
+	zstdDecoders.Put(d)
+}
+
+func (d *zstdDecoder) openFrame(in []byte) (rest []byte, err error) {
 	const leastFrameBytes = 8
 	if len(in) < leastFrameBytes {
 		return nil, errTruncated
@@ -101,28 +125,26 @@ func (d *zstdDecoder) decodeFrame(in []byte) (rest []byte, err error) {
 	case littleEndian(fields[:dictionaryBytes]) != 0:
 		return nil, errors.New("the frame needs a zstd dictionary")
 	}
-
-	start := d.done
-	d.frameStart, d.recentOffsets = addressOf(d.out)+uintptr(start), [3]uint64{1, 4, 8}
-	d.hasTable, d.hasHuffman = [3]bool{}, false
-	for isLast := false; !isLast; {
-		if in, isLast, err = d.decodeBlock(in); err != nil {
-			return nil, err
-		}
-	}
-
-	size := littleEndian(fields[dictionaryBytes:])
+	d.frame = frame{isOpen: true, hasSize: sizeBytes > 0, hasChecksum: hasChecksum, start: d.done, size: littleEndian(fields[dictionaryBytes:])}
 	if sizeBytes == 2 {
-		size += 256
+		d.frame.size += 256
 	}
-	if sizeBytes > 0 && size != uint64(d.done-start) {
+	d.frameStart, d.recentOffsets = addressOf(d.out)+uintptr(d.done), [3]uint64{1, 4, 8}
+	d.hasTable, d.hasHuffman = [3]bool{}, false
+	return in, nil
+}
+
+func (d *zstdDecoder) closeFrame(in []byte) (rest []byte, err error) {
+	d.frame.isOpen = false
+	content := d.out[d.frame.start:d.done]
+	if d.frame.hasSize && d.frame.size != uint64(len(content)) {
 		return nil, ErrWrongSize
 	}
-	if !hasChecksum {
+	if !d.frame.hasChecksum {
 		return in, nil
 	}
 	checksum, rest, err := cut(in, 4)
-	if err == nil && binary.LittleEndian.Uint32(checksum) != uint32(xxhash.Sum64(d.out[start:d.done])) {
+	if err == nil && binary.LittleEndian.Uint32(checksum) != uint32(xxhash.Sum64(content)) {
 		err = errors.New("the frame does not match its checksum")
 	}
 	return rest, err

@@ -17,30 +17,43 @@ import (
 // paddingBytes is the spare capacity after a decompressed page.
 const paddingBytes = decompress.PaddingBytes
 
-// inflate fills out exactly. It may scribble on out's spare capacity.
-func inflate(codec format.CompressionCodec, out, in []byte) {
-	if len(out) == 0 {
-		return // writers disagree on whether nothing compresses to nothing
-	}
-	var err error
+// startInflating returns the stream that fills out exactly. It may scribble on out's spare capacity.
+func startInflating(codec format.CompressionCodec, out, in []byte) decompress.Stream {
+	var atOnce func(out, in []byte) error
 	switch codec {
 	case format.Snappy:
-		err = decompress.Snappy(out, in)
+		return decompress.Snappy(out, in)
 	case format.Zstd:
-		err = decompress.Zstd(out, in)
+		return decompress.Zstd(out, in)
 	case format.Gzip:
-		err = gunzip(out, in)
+		atOnce = gunzip
 	case format.Brotli:
-		err = unbrotli(out, in)
+		atOnce = unbrotli
 	case format.Lz4Raw:
-		err = unlz4(out, in)
+		atOnce = unlz4
 	case format.Lz4:
-		err = unlz4Legacy(out, in)
+		atOnce = unlz4Legacy
 	case format.LZO:
 		reject("LZO compression is not supported")
 	default:
 		reject("the compression codec %d is not supported", codec)
 	}
+	return decompress.AtOnce(func() (int, error) { return len(out), atOnce(out, in) })
+}
+
+// inflate fills out exactly, in one go.
+func inflate(codec format.CompressionCodec, out, in []byte) {
+	stream := startInflating(codec, out, in)
+	defer stream.Close()
+	// An empty output takes no step: writers disagree on whether nothing compresses to nothing.
+	for done := 0; done < len(out); {
+		var err error
+		done, err = stream.Step()
+		checkInflated(codec, err)
+	}
+}
+
+func checkInflated(codec format.CompressionCodec, err error) {
 	if err != nil {
 		corrupt("a %s page does not decompress: %v", codec, err)
 	}

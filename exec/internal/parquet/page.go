@@ -158,22 +158,41 @@ func (r *pageReader) nextPage() bool {
 	return false
 }
 
-// unpackPage returns the current page's values, and in version 1 its levels too.
-// Without wait it returns nil if another reader is decompressing them.
+// unpackPage returns the current page's values, and in version 1 its levels too;
+// of a long PLAIN page just the first. Without wait it may return fewer.
 func (r *pageReader) unpackPage(wait bool) []byte {
-	stored, _ := r.page.packed()
+	stored, size := r.page.packed()
 	if r.page.isRaw || r.chunk.codec == format.Uncompressed {
 		r.page.verify()
 		r.replace(&r.decompressed, nil)
 		return stored
 	}
 	r.replace(&r.decompressed, r.chunk.share(stored))
-	return r.decompressed.fill(r.env, &r.page, wait)
+	r.decompressed.start(r.env, &r.page)
+	if !r.mayInflateInSteps(size) {
+		return r.decompressed.fill(size, wait)
+	}
+	const lengthBytes = 4
+	data := r.decompressed.fill(lengthBytes, wait)
+	if r.page.kind == format.DataPage && r.leaf.levels.definition > 0 && len(data) >= lengthBytes {
+		data = r.decompressed.fill(lengthBytes+int(binary.LittleEndian.Uint32(data))+1, wait)
+	}
+	return data
+}
+
+func (r *pageReader) mayInflateInSteps(size int) bool {
+	const leastBytes = 512 << 10 // a zstd decoder is held meanwhile, and takes a quarter of this
+	p, limits := &r.page, r.leaf.levels
+	return size >= leastBytes && p.encoding == format.Plain && r.leaf.form != formBool && limits.repetition == 0 &&
+		(p.kind == format.DataPageV2 || limits.definition == 0 || p.definitionEncoding == format.RLE)
 }
 
 // openPage prepares the levels and values of the current page.
 func (r *pageReader) openPage() {
 	p, limits, data := &r.page, r.leaf.levels, r.unpackPage(true)
+	if r.missingBytes = 0; r.decompressed != nil {
+		r.missingBytes = len(r.decompressed.data) - len(data)
+	}
 	if p.kind == format.DataPage {
 		r.repetitionRuns, data = levelsV1(data, p.repetitionEncoding, limits.repetition, p.count)
 		r.definitionRuns, data = levelsV1(data, p.definitionEncoding, limits.definition, p.count)

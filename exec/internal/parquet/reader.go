@@ -88,6 +88,14 @@ func (r *Reader) Prefetch(row int64) {
 	}
 }
 
+// PageRows returns the number of rows in the page of a flat column that was read last, or 0.
+func (r *Reader) PageRows() int {
+	if !r.flat.isOpen || r.binding.IsNested() {
+		return 0
+	}
+	return r.flat.page.count
+}
+
 func (r *Reader) read(out *vector.Vector, rows Rows, keepCodes bool) {
 	switch {
 	case r.binding.IsAllNull():

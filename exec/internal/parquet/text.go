@@ -8,6 +8,8 @@ import (
 	"lakesql/internal/vector"
 )
 
+const viewBytes = 16
+
 // span locates a byte array in a page.
 type span struct{ offset, length uint32 }
 
@@ -19,7 +21,7 @@ func (v *values) locate(s selection) []span {
 		picks = vector.AllRows(s.count)
 	}
 	switch {
-	case width > 0 && s.end() > len(v.data)/width, v.hasEnds && s.end() >= len(v.ends):
+	case width > 0 && !v.need(s.end()*width), v.hasEnds && s.end() >= len(v.ends):
 		corrupt("a page has fewer values than its header says")
 	case width > 0:
 		for i, pick := range picks {
@@ -44,38 +46,43 @@ func (v *values) walk(spans []span, first int, picks []int32) {
 		var length uint32
 		for wanted := first + int(pick); index <= wanted; index++ {
 			if offset+4 > len(data) {
-				corrupt("a byte array runs past the end of its page")
+				data = v.needText(offset + 4)
 			}
 			length = binary.LittleEndian.Uint32(data[offset : offset+4])
 			offset += 4 + int(length)
 		}
 		spans[i] = span{uint32(offset) - length, length}
 	}
-	if offset > len(data) {
-		corrupt("a byte array runs past the end of its page")
-	}
+	v.needText(offset)
 	v.nextIndex, v.nextOffset = index, offset
 }
 
+func (v *values) needText(bytes int) []byte {
+	if !v.need(bytes) {
+		corrupt("a byte array runs past the end of its page")
+	}
+	return v.data
+}
+
 func (v *values) decodeText(out *vector.Vector, at int, s selection) {
-	data := v.data
 	if v.copyText {
 		for i, place := range v.locate(s) {
-			out.SetBytes(at+i, data[place.offset:][:place.length])
+			out.SetBytes(at+i, v.data[place.offset:][:place.length])
 		}
 		return
 	}
 	v.lent = true
 	buffer := len(out.Buffers) - 1
-	if buffer < 0 || unsafe.SliceData(out.Buffers[buffer]) != unsafe.SliceData(data) {
-		buffer = out.AddBuffer(data)
+	if buffer < 0 || unsafe.SliceData(out.Buffers[buffer]) != unsafe.SliceData(v.data) {
+		buffer = out.AddBuffer(v.data[:len(v.data)+v.missingBytes])
 	}
 	views := out.Views[at : at+s.count]
-	if s.picks == nil && s.first == v.nextIndex && v.leaf.width == 0 && !v.hasEnds {
+	for s.picks == nil && s.first == v.nextIndex && v.leaf.width == 0 && !v.hasEnds && s.count > 0 && v.need(v.nextOffset+viewBytes) {
 		done := v.walkViews(views, buffer)
 		views, s.first, s.count = views[done:], s.first+done, s.count-done
 	}
-	makeViews(views, data, buffer, v.locate(s))
+	spans := v.locate(s)
+	makeViews(views, v.data, buffer, spans)
 }
 
 // viewMasks say, by a string's length, which bits of its view come from the
@@ -95,11 +102,11 @@ func viewOf(head, tail uint64, buffer, offset int) vector.View {
 }
 
 // walkViews is walk and makeViews in one: a PLAIN byte array starts just as its
-// view does. It stops near the page's end, and returns how many views it made.
+// view does. It stops near the end of data, and returns how many views it made.
 func (v *values) walkViews(out []vector.View, buffer int) (done int) {
 	data, offset := v.data, v.nextOffset
-	for ; done < len(out) && offset <= len(data)-16; done++ {
-		front := (*[16]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), offset))
+	for ; done < len(out) && offset <= len(data)-viewBytes; done++ {
+		front := (*[viewBytes]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), offset))
 		head := binary.LittleEndian.Uint64(front[:8])
 		out[done] = viewOf(head, binary.LittleEndian.Uint64(front[8:]), buffer, offset+4)
 		offset += 4 + int(uint32(head))

@@ -40,9 +40,11 @@ type values struct {
 	dictionary *vector.Vector
 	codes      hybrid
 
-	data    []byte
-	ends    []uint32
-	hasEnds bool
+	// data lacks its last missingBytes until need has them decompressed.
+	data         []byte
+	missingBytes int
+	ends         []uint32
+	hasEnds      bool
 	// The byte array numbered nextIndex has its length at nextOffset.
 	nextIndex, nextOffset int
 
@@ -92,6 +94,17 @@ func (v *values) open(data []byte, encoding format.Encoding, limit int, chunk *C
 	default:
 		reject("the encoding %s (%d) is not supported for %s", encoding, encoding, physical)
 	}
+}
+
+// need makes data at least so long, and reports whether the page has that many bytes.
+func (v *values) need(bytes int) bool {
+	if bytes > len(v.data) && v.missingBytes > 0 {
+		size := len(v.decompressed.data)
+		start := size - v.missingBytes - len(v.data)
+		filled := v.decompressed.fill(start+bytes, true)
+		v.data, v.missingBytes = filled[start:], size-len(filled)
+	}
+	return bytes <= len(v.data)
 }
 
 // replace lets go of one of the current page's buffers for another, which may be nil.
@@ -183,7 +196,7 @@ func (v *values) readCodes(out []uint32, s selection) {
 // compact returns the bytes of the selected values of a fixed width, side by side.
 func (v *values) compact(s selection) []byte {
 	width := v.leaf.width
-	if s.end() > len(v.data)/width {
+	if !v.need(s.end() * width) {
 		corrupt("a page has fewer values than its header says")
 	}
 	if s.picks == nil {

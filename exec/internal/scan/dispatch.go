@@ -18,9 +18,11 @@ const (
 // dispatcher deals out the rows of the row groups that have arrived.
 //
 // Without an order, a reader keeps to a lane of its own, so that each page is
-// decompressed once. Only when the stream has nothing for it does it take the
-// upper half of another's lane; that is how one large row group comes to use
-// every worker. With an order, all readers draw on the front lane.
+// decompressed once. Only when the stream has nothing for it does it join
+// another's lane; that is how one large row group comes to use every worker.
+// In long pages the two take turns, and share what they decompress. Once the
+// pages have proved short, the newcomer takes the lane's upper half for itself.
+// With an order, all readers draw on the front lane.
 type dispatcher struct {
 	scan *Scan
 
@@ -84,12 +86,15 @@ func (d *dispatcher) laneFor(r *Reader) *lane {
 				l.owner = r
 				return l
 			}
+			if owner == nil && l.group == r.group && !l.group.hasShortPages.Load() {
+				return l // leaving long pages would mean a second start in them
+			}
 		}
 	}
 	return nil
 }
 
-// steal gives the reader half of the longest lane, if that is worth a second start in its pages.
+// steal returns the longest lane to share, or half of it if that is worth a second start in its pages.
 func (d *dispatcher) steal(r *Reader) *lane {
 	var longest *lane
 	for _, l := range d.lanes {
@@ -97,8 +102,11 @@ func (d *dispatcher) steal(r *Reader) *lane {
 			longest = l
 		}
 	}
+	if longest == nil || !longest.group.hasShortPages.Load() {
+		return longest
+	}
 	batchRows := int64(d.scan.options.BatchRows)
-	if longest == nil || longest.end-longest.start < morselBatches*batchRows {
+	if longest.end-longest.start < morselBatches*batchRows {
 		return nil
 	}
 	middle := longest.start + (longest.end-longest.start)/2/batchRows*batchRows

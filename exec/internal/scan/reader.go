@@ -65,6 +65,7 @@ func (r *Reader) NextMorsel(idle func(wait func())) (sequence int64, ok bool, er
 	if idle == nil {
 		idle = func(wait func()) { wait() }
 	}
+	r.reportPages()
 	m, err := r.scan.dispatch.next(r, idle)
 	if m.group == nil {
 		r.leaveGroup()
@@ -80,6 +81,15 @@ func (r *Reader) NextMorsel(idle func(wait func())) (sequence int64, ok bool, er
 	r.rows = m.rowSpan
 	r.deleted.seek(m.group.file.deletedRows, m.group.FirstRow+m.start)
 	return m.sequence, true, nil
+}
+
+func (r *Reader) reportPages() {
+	if g := r.group; g != nil {
+		isLong := func(slot int) bool {
+			return r.columns[slot].decoder.PageRows() > 2*morselBatches*r.scan.options.BatchRows
+		}
+		g.hasShortPages.Store(!slices.ContainsFunc(g.stored, isLong))
+	}
 }
 
 func (r *Reader) enterGroup(g *rowGroup) {

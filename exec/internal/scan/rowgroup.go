@@ -34,6 +34,8 @@ type rowGroup struct {
 	delivery *delivery
 	chunks   [][]*parquet.ChunkData // by source
 	users    atomic.Int32           // lanes and readers
+	// hasShortPages is set once a reader has found no page longer than a morsel or two.
+	hasShortPages atomic.Bool
 }
 
 // chunkPart is consecutive pages of a column chunk.

@@ -7,10 +7,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	parquetgo "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 	"github.com/stretchr/testify/require"
 
 	"lakesql/exec/internal/scan"
@@ -127,20 +129,53 @@ func TestFiltersAdapt(t *testing.T) {
 }
 
 func TestReadersShareOneRowGroup(t *testing.T) {
-	s := scan.Start(t.Context(), scan.Options{Store: newStore(t), Table: events(t), Output: []int{0}, BatchRows: 100, Workers: 4})
-	defer s.Close()
-	starts := map[int64]bool{}
-	for range 4 {
-		r := s.NewReader()
-		defer r.Close()
-		_, ok, err := r.NextMorsel(nil)
-		require.NoError(t, err)
-		require.True(t, ok)
-		batch, err := r.NextBatch()
-		require.NoError(t, err)
-		starts[batch.Columns[0].I64[0]/(eventCount/4)] = true
+	// A morsel has 1,600 rows.
+	for pageBytes, want := range map[int][]int64{1 << 20: {0, 1600, 3200}, 1 << 10: {0, 1600, 21_600}} {
+		table := events(t, parquetgo.PageBufferSize(pageBytes))
+		s := scan.Start(t.Context(), scan.Options{Store: newStore(t), Table: table, Output: []int{0}, BatchRows: 100, Workers: 2})
+		first, second := s.NewReader(), s.NewReader()
+		var starts []int64
+		for _, r := range []*scan.Reader{first, second, second} {
+			_, ok, err := r.NextMorsel(nil)
+			require.NoError(t, err)
+			require.True(t, ok)
+			batch, err := r.NextBatch()
+			require.NoError(t, err)
+			starts = append(starts, batch.Columns[0].I64[0])
+		}
+		first.Close()
+		second.Close()
+		s.Close()
+		require.Equal(t, want, starts, "they take turns in long pages, and halve the rest of short ones")
 	}
-	require.Len(t, starts, 4, "each reader starts in its own quarter")
+}
+
+func TestReadersShareLongPages(t *testing.T) {
+	type row struct {
+		ID   int64   `parquet:"id"`
+		Text *string `parquet:"text,optional,plain"`
+	}
+	rows, texts := make([]row, 70_000), make([]string, 70_000)
+	for i := range rows {
+		if rows[i].ID, texts[i] = int64(i), "NULL"; i%11 != 0 {
+			texts[i] = strings.Repeat(fmt.Sprint(i*7919), 1+i%4)
+			rows[i].Text = &texts[i]
+		}
+	}
+	for version, codec := range map[int]compress.Codec{1: &parquetgo.Zstd, 2: &parquetgo.Snappy} {
+		data := encode(t, rows, parquetgo.PageBufferSize(1<<30), parquetgo.DataPageVersion(version), parquetgo.Compression(codec))
+		table := &listedTable{columns: []lake.Column{eventColumns[0], mixedColumns[3]}, files: []lake.File{save(t, data)}}
+		for _, every := range []int{1, 3, 20_000} {
+			var want []string
+			for i := 0; i < len(rows); i += every {
+				want = append(want, fmt.Sprintf("%d|%s", i, texts[i]))
+			}
+			filter := rowFilter(func(values []types.Value) bool { return int(values[0].N.Lo)%every == 0 }).on(0)
+			got := run(t, scan.Options{Table: table, Output: []int{0, 1}, Filters: []scan.FilterSpec{filter}, BatchRows: 256, Workers: 3})
+			require.NoError(t, got.err)
+			require.Equal(t, want, got.rows)
+		}
+	}
 }
 
 func remoteTable(t *testing.T, files int) (*s3test.Server, *listedTable) {
