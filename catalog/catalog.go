@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 
@@ -145,9 +146,9 @@ func (c *Catalog) DropDatabase(ctx context.Context, name string, purge Purge) er
 	if err != nil {
 		return err
 	}
-	tables, err := db.store.Tables(ctx, db.namespace)
+	tables, err := c.Tables(ctx, db.name)
 	if err != nil {
-		return about("database", db.name, err)
+		return err
 	}
 	for _, table := range tables {
 		if err := c.DropTable(ctx, Name{db.name, table}, purge); err != nil && !errors.Is(err, ErrNoTable) {
@@ -167,15 +168,20 @@ func (c *Catalog) DropDatabase(ctx context.Context, name string, purge Purge) er
 	return about("database", db.name, db.store.DropNamespace(ctx, db.namespace))
 }
 
-// Tables returns the names of a database's tables, sorted, without its views.
+// Tables returns the names of a database's tables and filesets, sorted, without its views.
 func (c *Catalog) Tables(ctx context.Context, database string) ([]string, error) {
 	db, err := c.findDatabase(ctx, database)
 	if err != nil {
 		return nil, err
 	}
 	names, err := db.store.Tables(ctx, db.namespace)
+	if err != nil {
+		return nil, about("database", db.name, err)
+	}
+	filesets, _, err := c.filesetsOf(ctx, db)
+	names = slices.AppendSeq(names, maps.Keys(filesets.ByName))
 	slices.Sort(names)
-	return names, about("database", db.name, err)
+	return names, err
 }
 
 // database is a name that was found.

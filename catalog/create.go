@@ -92,6 +92,9 @@ func (c *Catalog) RenameTable(ctx context.Context, from, to Name) error {
 		return err
 	}
 	old, err := db.findTable(ctx, from.Table)
+	if _, absent := c.loadFileset(ctx, db, from.Table); absent == nil {
+		err = errors.New("it is a fileset, which can't be renamed")
+	}
 	if err != nil {
 		return about("table", from, err)
 	}

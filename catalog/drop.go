@@ -41,6 +41,8 @@ func (c *Catalog) DropTable(ctx context.Context, name Name, purge Purge) error {
 		stored, version, err := db.loadTable(ctx, name.Table)
 		if err == nil {
 			err = c.newTable(db, stored.Table, version).drop(ctx, purge)
+		} else if errors.Is(err, ErrNoTable) {
+			err = c.dropFileset(ctx, db, name.Table, purge)
 		} else if errors.Is(err, metastore.ErrUnreadable) && purge != PurgeAll {
 			err = db.store.Drop(ctx, stored, metastore.Version{})
 		}

@@ -137,6 +137,8 @@ func (t *Table) Reachable(ctx context.Context) (map[string]StoredFile, error) {
 	if t.IsPaimon() {
 		files, err := t.paimon().Reachable(ctx)
 		return files, t.describe(err)
+	} else if err := t.checkIceberg(); err != nil {
+		return nil, err
 	}
 	table := t.version.Metadata
 	files, err := snapshot.Reachable(ctx, t.manifests, table)

@@ -89,5 +89,8 @@ func (c *Catalog) checkUnused(ctx context.Context, db database, name string) err
 	if _, err := db.findTable(ctx, name); !errors.Is(err, ErrNoTable) {
 		return cmp.Or(err, ErrTableExists)
 	}
+	if _, err := c.loadFileset(ctx, db, name); !errors.Is(err, ErrNoTable) {
+		return cmp.Or(err, ErrTableExists)
+	}
 	return nil
 }

@@ -48,14 +48,6 @@ func (t *Table) paimon() *paimon.Table {
 	return table
 }
 
-// checkIceberg refuses what would change a Paimon table, or take it for an empty Iceberg one.
-func (t *Table) checkIceberg() error {
-	if t.IsPaimon() {
-		return t.describe(paimon.ErrReadOnly)
-	}
-	return nil
-}
-
 func (t *Table) inspectPaimon(ctx context.Context, name string) (Rows, error) {
 	if known := []string{"history", "properties", "refs", "snapshots"}; !slices.Contains(known, strings.ToLower(name)) {
 		return Rows{}, sqlerr.New(sqlerr.NotSupported, "a Paimon table has only the metadata tables %s", strings.Join(known, ", "))

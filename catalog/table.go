@@ -2,14 +2,17 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
 	"lakesql/catalog/internal/alter"
+	"lakesql/catalog/internal/fileset"
 	"lakesql/catalog/internal/inspect"
 	"lakesql/catalog/internal/manifest"
 	"lakesql/catalog/internal/metadata"
 	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/paimon"
 	"lakesql/catalog/internal/snapshot"
 	"lakesql/internal/lake"
 )
@@ -32,7 +35,10 @@ func (c *Catalog) LoadTable(ctx context.Context, name Name) (*Table, error) {
 		return nil, err
 	}
 	stored, version, err := db.loadTable(ctx, name.Table)
-	if err != nil {
+	if errors.Is(err, ErrNoTable) {
+		table, err := c.loadFileset(ctx, db, name.Table)
+		return table, about("table", name, err)
+	} else if err != nil {
 		return nil, about("table", name, err)
 	}
 	return c.newTable(db, stored.Table, version), nil
@@ -53,6 +59,16 @@ func (t *Table) at(version metastore.Version) *Table {
 }
 
 func (t *Table) describe(err error) error { return about("table", t.name, err) }
+
+// checkIceberg refuses what would change a table of another format, or take it for an empty Iceberg one.
+func (t *Table) checkIceberg() error {
+	if t.IsPaimon() {
+		return t.describe(paimon.ErrReadOnly)
+	} else if t.IsFileset() {
+		return t.describe(errIsFileset)
+	}
+	return nil
+}
 
 // Name returns the name as it is stored.
 func (t *Table) Name() Name { return t.name }
@@ -80,6 +96,8 @@ func (t *Table) Definition() (Definition, error) {
 	if t.IsPaimon() {
 		definition, err := t.paimon().Definition()
 		return definition, t.describe(err)
+	} else if t.IsFileset() {
+		return t.fileset().Definition(), nil
 	}
 	definition, err := alter.Describe(t.version.Metadata)
 	return definition, t.describe(err)
@@ -152,12 +170,22 @@ func (t *Table) Snapshot(version Version) (*Snapshot, error) {
 func MetadataTables() []string { return inspect.Names() }
 
 // InspectColumns returns the columns of a metadata table.
-func (t *Table) InspectColumns(name string) ([]lake.Column, error) { return inspect.Columns(name) }
+func (t *Table) InspectColumns(name string) ([]lake.Column, error) {
+	if t.IsFileset() && name == "files" {
+		return fileset.Columns(), nil
+	}
+	return inspect.Columns(name)
+}
 
 // Inspect returns a metadata table.
 func (t *Table) Inspect(ctx context.Context, name string, version Version) (Rows, error) {
 	if t.IsPaimon() {
 		return t.inspectPaimon(ctx, name)
+	} else if t.IsFileset() && name == "files" && version == (Version{}) {
+		rows, err := t.fileset().Rows(ctx, t.catalog.io)
+		return rows, t.describe(err)
+	} else if t.IsFileset() && name == "properties" {
+		return inspect.Read(ctx, name, inspect.Source{Metadata: t.version.Metadata})
 	}
 	found, err := t.find(version)
 	if err != nil {

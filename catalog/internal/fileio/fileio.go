@@ -55,6 +55,11 @@ func IsInside(url, folder string) bool {
 	return ok && folder != "" && !slices.Contains(strings.Split(rest, "/"), "..")
 }
 
+var wildcards = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "[{]")
+
+// Literal returns the glob that matches just url.
+func Literal(url string) string { return wildcards.Replace(url) }
+
 // Parent returns the folder that holds url.
 func Parent(url string) string { return url[:max(strings.LastIndexByte(url, '/'), 0)] }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metadata"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/internal/sqlerr"
@@ -25,7 +26,7 @@ type Warehouse struct {
 
 // tables returns the paths DATABASE.db/TABLE of the tables in the databases that match a pattern.
 func (w *Warehouse) tables(ctx context.Context, databases string) (paths []string, err error) {
-	for object, err := range w.Cache.io.Glob(ctx, literal(w.Folder)+"/"+databases+databaseSuffix+"/*/schema/schema-*") {
+	for object, err := range w.Cache.io.Glob(ctx, fileio.Literal(w.Folder)+"/"+databases+databaseSuffix+"/*/schema/schema-*") {
 		if errors.Is(err, storage.ErrNotFound) {
 			break
 		} else if err != nil {
@@ -36,8 +37,6 @@ func (w *Warehouse) tables(ctx context.Context, databases string) (paths []strin
 	}
 	return slices.Compact(paths), nil
 }
-
-var literal = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "[{]").Replace
 
 // Namespaces implements metastore.Store. A database without tables doesn't show.
 func (w *Warehouse) Namespaces(ctx context.Context) (all [][]string, err error) {
@@ -51,7 +50,7 @@ func (w *Warehouse) Namespaces(ctx context.Context) (all [][]string, err error) 
 
 // Tables implements metastore.Store.
 func (w *Warehouse) Tables(ctx context.Context, namespace []string) ([]string, error) {
-	paths, err := w.tables(ctx, literal(namespace[0]))
+	paths, err := w.tables(ctx, fileio.Literal(namespace[0]))
 	for i, path := range paths {
 		_, paths[i], _ = strings.Cut(path, "/")
 	}

@@ -1,0 +1,116 @@
+// Package fileset lists a named folder of files, some of which have moved to cold storage.
+//
+// A cold copy lies at COLD/MILLISECONDS/PATH, so its name keeps the time of the
+// original. It counts only while no hot file has its path. A move is therefore
+// done at the moment when the hot file is deleted, and can stop anywhere before.
+package fileset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"lakesql/catalog/internal/ddl"
+	"lakesql/catalog/internal/fileio"
+	"lakesql/internal/lake"
+	"lakesql/internal/types"
+	"lakesql/storage"
+)
+
+// Fileset is what the catalog stores.
+type Fileset struct {
+	ID         string            `json:"id"`
+	Location   string            `json:"location"`
+	Properties map[string]string `json:"properties,omitempty"`
+	// ColdFolders are all to which files may have moved.
+	ColdFolders []string `json:"cold-folders,omitempty"`
+}
+
+// File is a file of a fileset. Its Modified is that of the original.
+type File struct {
+	storage.Object
+	// Path is relative to the fileset's location.
+	Path   string
+	IsCold bool
+	// Hidden are the URLs of cold copies that this file hides: older, or left by a move that stopped.
+	Hidden []string
+}
+
+// ColdURL returns where the cold copy of a file belongs.
+func ColdURL(coldFolder string, file File) string {
+	return fmt.Sprintf("%s/%d/%s", coldFolder, file.Modified.UnixMilli(), file.Path)
+}
+
+// isHidden reports whether a path has a part that Hadoop and its kin pass over, or is a folder's marker.
+func isHidden(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool {
+		return part == "" || part[0] == '.' || part[0] == '_' && !strings.Contains(part, "=")
+	})
+}
+
+// List returns the files in the order of their paths.
+func (s *Fileset) List(ctx context.Context, io fileio.IO) ([]File, error) {
+	byPath := map[string]File{}
+	// Hot comes first, so that a file that moves meanwhile is seen at least once.
+	for i, folder := range append([]string{s.Location}, s.ColdFolders...) {
+		for object, err := range io.List(ctx, folder) {
+			if err != nil {
+				return nil, err
+			}
+			file := File{Object: object, Path: strings.TrimPrefix(object.URL, folder+"/"), IsCold: i > 0}
+			if file.IsCold {
+				stamp, path, _ := strings.Cut(file.Path, "/")
+				millis, err := strconv.ParseInt(stamp, 10, 64)
+				if file.Path, file.Modified = path, time.UnixMilli(millis); err != nil {
+					continue
+				}
+			}
+			if other, isTaken := byPath[file.Path]; isTaken {
+				if !other.IsCold || other.Modified.After(file.Modified) {
+					file, other = other, file
+				}
+				file.Hidden = slices.Concat(file.Hidden, other.Hidden, []string{other.URL})
+			}
+			if !isHidden(file.Path) {
+				byPath[file.Path] = file
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byPath), func(a, b File) int { return cmp.Compare(a.Path, b.Path) }), nil
+}
+
+// Columns returns those of a listing.
+func Columns() []lake.Column {
+	return []lake.Column{
+		{Name: "path", Type: types.StringType, Required: true}, {Name: "size_in_bytes", Type: types.Int64Type, Required: true},
+		{Name: "modified_at", Type: types.TimestampType, Required: true}, {Name: "is_cold", Type: types.BoolType, Required: true},
+		{Name: "url", Type: types.StringType, Required: true},
+	}
+}
+
+// Rows returns the listing as a table.
+func (s *Fileset) Rows(ctx context.Context, io fileio.IO) (ddl.Rows, error) {
+	files, err := s.List(ctx, io)
+	rows := ddl.Rows{Columns: Columns()}
+	for _, file := range files {
+		rows.Values = append(rows.Values, []types.Value{
+			types.StringValue(file.Path), types.IntValue(types.Int64Type, file.SizeBytes),
+			types.IntValue(types.TimestampType, file.Modified.UnixMilli()*1000), types.BoolValue(file.IsCold), types.StringValue(file.URL),
+		})
+	}
+	return rows, err
+}
+
+// Definition describes the fileset as the table of its listing.
+func (s *Fileset) Definition() ddl.Definition {
+	definition := ddl.Definition{Comment: "fileset", Location: s.Location, Properties: maps.Clone(s.Properties)}
+	for _, column := range Columns() {
+		definition.Columns = append(definition.Columns, ddl.Column{Column: column})
+	}
+	return definition
+}
