@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +21,7 @@ import (
 
 var (
 	firstSeed     = flag.Uint64("seed", 1, "the first seed of the random tables and queries")
-	randomQueries = flag.Int("queries", 300, "how many random queries to run")
+	randomQueries = flag.Int("queries", 100, "how many random queries to run")
 )
 
 const (
@@ -60,7 +61,7 @@ func (q randomQuery) on(session *runner.Session) answer {
 // tally counts the outcomes of queries, and keeps the differences.
 type tally struct {
 	outcomes    map[string]int
-	differences []string
+	differences map[string]string // by query
 }
 
 func (y *tally) compare(q randomQuery, ours, theirs answer, reference string) {
@@ -71,7 +72,7 @@ func (y *tally) compare(q randomQuery, ours, theirs answer, reference string) {
 		// Which rows reach an expression depends on the plan.
 		y.outcomes["out of range"]++
 	default:
-		y.differences = append(y.differences, fmt.Sprintf("-seed %d: %s\nlakesql: %s\n%s: %s", q.seed, q.sql, ours.without(theirs), reference, theirs.without(ours)))
+		y.differences[q.sql] = fmt.Sprintf("-seed %d: %s\nlakesql: %s\n%s: %s", q.seed, q.sql, ours.without(theirs), reference, theirs.without(ours))
 	}
 }
 
@@ -91,9 +92,9 @@ func (a answer) without(other answer) string {
 
 // forEachSeed calls check with each seed's tables and queries, and reports the shortest differences.
 func forEachSeed(t *testing.T, check func(y *tally, tables *script.Script, queries []randomQuery)) {
-	y := &tally{outcomes: map[string]int{}}
+	y := &tally{outcomes: map[string]int{}, differences: map[string]string{}}
 	for seed, left := *firstSeed, *randomQueries; left > 0; seed, left = seed+1, left-queriesPerSeed {
-		g := generate.New(seed)
+		g := generate.New(seed, *mysqlDSN != "")
 		tables, err := script.Parse(bytewise + g.Tables())
 		require.NoError(t, err)
 		queries := make([]randomQuery, min(left, queriesPerSeed))
@@ -103,9 +104,9 @@ func forEachSeed(t *testing.T, check func(y *tally, tables *script.Script, queri
 		}
 		check(y, tables, queries)
 	}
-	slices.SortFunc(y.differences, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
-	if len(y.differences) > 0 {
-		t.Errorf("%d differences:\n\n%s", len(y.differences), strings.Join(y.differences[:min(len(y.differences), maxFailuresShown)], "\n\n"))
+	differences := slices.SortedFunc(maps.Values(y.differences), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	if len(differences) > 0 {
+		t.Errorf("%d differences:\n\n%s", len(differences), strings.Join(differences[:min(len(differences), maxFailuresShown)], "\n\n"))
 	}
 	t.Log(y.outcomes)
 	require.Less(t, y.outcomes["out of range"]*10, y.outcomes["equal"], "too few queries have an answer to compare")

@@ -228,7 +228,7 @@ func percentile(kind plan.AggregateKind) func(aggregator, []*plan.Expr) *plan.Ex
 			wrongArgumentCount(a.name)
 		}
 		fraction, ok := a.Fold(a.Convert(args[1], types.DoubleType))
-		if !ok || fraction.Null && !a.preparing || !(fraction.F >= 0 && fraction.F <= 1) {
+		if !ok || fraction.Null && !a.preparing() || !(fraction.F >= 0 && fraction.F <= 1) {
 			sqlerr.Throwf(sqlerr.WrongArguments, "%s takes a value and a constant fraction from 0 to 1", a.name)
 		}
 		value := args[0]

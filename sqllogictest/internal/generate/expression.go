@@ -19,6 +19,8 @@ type scope struct {
 	outer []operand
 	// nesting is how many more levels of subqueries there may be.
 	nesting int
+	// isWhole is set for the query whose rows the client gets.
+	isWhole bool
 }
 
 func (s scope) inner() scope {
@@ -100,7 +102,10 @@ func (g *Generator) expression(k kind, s scope, depth int) string {
 	case s.nesting > 0 && g.oneIn(6):
 		return g.scalarSubquery(k, s.inner())
 	case g.oneIn(3):
-		return g.fill(pick(g, choiceForms...), k, s, depth-1)
+		// To MySQL, NULLIF of a datetime is text.
+		if form := pick(g, choiceForms...); k != datetime || !strings.HasPrefix(form, "nullif") {
+			return g.fill(form, k, s, depth-1)
+		}
 	}
 	return g.fill(pick(g, forms[k]...), k, s, depth-1)
 }
@@ -168,9 +173,10 @@ func (g *Generator) scalarSubquery(k kind, s scope) string {
 }
 
 var (
+	// In these forms, @ is any column and # a column of exact numbers.
 	aggregateForms = [...][]string{
 		integer: {"count(*)", "count(*)", "count(@)", "count(DISTINCT @)"},
-		decimal: {"sum({n})", "sum({n})", "avg({n})", "sum(DISTINCT {n})"},
+		decimal: {"sum({n})", "sum({n})", "avg({n})", "sum(DISTINCT #)"},
 		double:  {"sum({f})"},
 	}
 	extremeForms = []string{"min({x})", "max({x})"}
@@ -185,5 +191,9 @@ func (g *Generator) aggregate(k kind, columns []operand, mayBeDistinct bool) str
 	if !mayBeDistinct {
 		form = strings.Replace(form, "DISTINCT ", "", 1)
 	}
-	return g.fill(strings.Replace(form, "@", pick(g, columns...).sql, 1), k, scope{operands: columns}, g.random.IntN(2))
+	number, ok := g.operandOf(pick(g, integer, decimal), columns)
+	if !ok {
+		form = strings.NewReplacer("DISTINCT #", "{n}", "#", "{n}").Replace(form)
+	}
+	return g.fill(strings.NewReplacer("@", pick(g, columns...).sql, "#", number).Replace(form), k, scope{operands: columns}, g.random.IntN(2))
 }

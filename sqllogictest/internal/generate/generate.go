@@ -1,6 +1,6 @@
 // Package generate makes random tables, and random queries on them, from a seed.
 //
-// Each query is plain MySQL and has one right set of rows: LIMIT and the window
+// Each query has one right set of rows: LIMIT and the window
 // functions that depend on an order get a total one, and floating values are
 // such that the order of a sum hardly matters.
 package generate
@@ -48,13 +48,17 @@ var mostRows = []int{0, 4, 9, 14, 24}
 // Generator is a source of tables and queries.
 type Generator struct {
 	random *rand.Rand
-	names  int
+	// forMySQL leaves out what MySQL 9.6 lacks or gets wrong. Each use says which.
+	forMySQL bool
+	names    int
 	// commonTables are the CTEs of the query being made.
 	commonTables []relation
 }
 
-// New returns the generator of a seed.
-func New(seed uint64) *Generator { return &Generator{random: rand.New(rand.NewPCG(seed, 0))} }
+// New returns the generator of a seed. With forMySQL, its queries are ones that MySQL answers rightly.
+func New(seed uint64, forMySQL bool) *Generator {
+	return &Generator{random: rand.New(rand.NewPCG(seed, 0)), forMySQL: forMySQL}
+}
 
 func pick[T any](g *Generator, choices ...T) T { return choices[g.random.IntN(len(choices))] }
 

@@ -15,7 +15,7 @@ type relation struct {
 // Query returns the next query, and whether it puts its rows in a total order.
 func (g *Generator) Query() (sql string, ordered bool) {
 	g.names, g.commonTables = 0, nil
-	s := scope{nesting: pick(g, 0, 0, 1, 1, 1, 2)}
+	s := scope{nesting: pick(g, 0, 0, 1, 1, 1, 2), isWhole: true}
 	if g.oneIn(8) {
 		kinds, name := g.kinds(), g.name("cte")
 		sql = fmt.Sprintf("WITH %s AS (%s) ", name, g.query(kinds, scope{}))
@@ -54,10 +54,11 @@ func (g *Generator) orderAndLimit(columns int) string {
 
 // query returns a query whose columns are c0, c1 and so on, of these kinds.
 func (g *Generator) query(kinds []kind, s scope) string {
-	switch g.random.IntN(16) {
-	case 0:
+	switch choice := g.random.IntN(16); {
+	case choice == 0:
+		s.isWhole = false
 		return g.block(kinds, s, false) + pick(g, " UNION ", " UNION ALL ") + g.block(kinds, s, false)
-	case 1:
+	case choice == 1 && (s.isWhole || !g.forMySQL): // MySQL loses rows when it reads these more than once
 		return g.block(kinds, s, true) + pick(g, " INTERSECT ", " EXCEPT ") + pick(g, "", "ALL ") + g.block(kinds, s, true)
 	}
 	return g.block(kinds, s, false)
@@ -70,10 +71,13 @@ func (g *Generator) block(kinds []kind, s scope, isMatched bool) string {
 	from += g.where(s)
 	switch choice := g.random.IntN(8); {
 	case choice < 2 && !isMatched:
-		var grouping string
-		grouping, s = g.groupBy(kinds, s)
-		from += grouping
-	case choice == 2:
+		grouping, groups := g.groupBy(kinds, s)
+		if from += grouping; g.forMySQL && len(s.outer) > 0 { // MySQL's IN and ALL ignore the groups of a constant
+			aggregates := groups.operands[len(groups.operands)-len(kinds):]
+			return "SELECT " + list(len(kinds), func(i int) string { return fmt.Sprint(aggregates[i].sql, " AS c", i) }) + " FROM " + from
+		}
+		s = groups
+	case choice == 2 && (len(s.outer) == 0 || !g.forMySQL || g.oneIn(4)): // MySQL refuses many of these under IN
 		s = scope{operands: several(len(kinds), func(i int) operand { return operand{g.window(kinds[i], s.operands), kinds[i]} })}
 	}
 	item := "%s AS c%d"
@@ -99,7 +103,9 @@ func (g *Generator) from(s scope) (string, scope) {
 	for range g.random.IntN(g.upTo(most)) {
 		join := pick(g, "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN")
 		var lateral []operand
-		if join != "RIGHT JOIN" && g.oneIn(3) {
+		if !g.forMySQL && len(s.outer) == 0 && g.oneIn(6) {
+			join = "FULL JOIN"
+		} else if join != "RIGHT JOIN" && g.oneIn(3) {
 			lateral = s.operands
 		}
 		next := g.source(s, lateral)
@@ -164,7 +170,7 @@ func (g *Generator) groupBy(kinds []kind, s scope) (sql string, groups scope) {
 	sql = " GROUP BY " + list(len(groups.operands), func(i int) string { return groups.operands[i].sql })
 	if g.oneIn(4) {
 		sql, groups.operands = "", nil
-	} else if len(s.outer) == 0 && g.oneIn(6) {
+	} else if g.oneIn(4) && (s.isWhole || !g.forMySQL) { // MySQL mishandles the NULLs of a ROLLUP inside another query
 		sql += " WITH ROLLUP"
 	}
 	aggregates := several(len(kinds), func(i int) operand { return operand{g.aggregate(kinds[i], s.operands, true), kinds[i]} })

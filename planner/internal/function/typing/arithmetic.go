@@ -24,6 +24,9 @@ func (b *Builder) Unrounded(e *plan.Expr) *plan.Expr {
 	return e
 }
 
+// Shown returns e without its hidden digits.
+func (b *Builder) Shown(e *plan.Expr) *plan.Expr { return e.WithArgs(e.Args...) }
+
 // rounded returns what shows as t, and is precise to further arithmetic.
 func (b *Builder) rounded(precise *plan.Expr, t types.Type) *plan.Expr {
 	shown := b.Folded(plan.Cast(precise, t))
