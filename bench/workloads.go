@@ -31,17 +31,20 @@ var writers = map[string]func(*suite, dataset.Dataset) (string, error){
 	"lakesql": (*suite).writeWithLakesql,
 }
 
-func (s *suite) tpcds() error { return s.workload("TPC-DS", tpcds.Recipe(s.scale)) }
+// A quotient of integers has four decimals in MySQL, and TPC-DS makes percentages of some.
+const tpcdsSlack = 0.01
 
-func (s *suite) weblog() error { return s.workload("The web log", weblog.Recipe(s.scale)) }
+func (s *suite) tpcds() error { return s.workload("TPC-DS", tpcds.Recipe(s.scale), tpcdsSlack) }
+
+func (s *suite) weblog() error { return s.workload("The web log", weblog.Recipe(s.scale), 0) }
 
 // workload runs a data set's queries on each writer's files.
-func (s *suite) workload(title string, recipe dataset.Recipe) error {
+func (s *suite) workload(title string, recipe dataset.Recipe, slack float64) error {
 	d, err := dataset.Ensure(filepath.Join(s.tools, "data"), recipe)
 	if err != nil {
 		return err
 	}
-	tasks, err := s.workloadTasks(d)
+	tasks, err := s.workloadTasks(d, slack)
 	if err != nil {
 		return err
 	}
@@ -73,17 +76,22 @@ func (s *suite) workload(title string, recipe dataset.Recipe) error {
 	return errors.Join(failures...)
 }
 
-func (s *suite) workloadTasks(d dataset.Dataset) (tasks []task, err error) {
+func (s *suite) workloadTasks(d dataset.Dataset, slack float64) (tasks []task, err error) {
 	for _, n := range s.queriesUpTo(d.Queries) {
 		query, want, err := d.Query(n)
 		if err != nil {
 			return nil, err
 		}
 		tasks = append(tasks, task{"Q" + strconv.Itoa(n), func(c contender) (time.Duration, error) {
+			text := query.Standard
 			if c.name == "lakesql" {
-				return queryTask("", query.MySQL, want).run(c)
+				text = query.MySQL
 			}
-			return queryTask("", query.Standard, want).run(c)
+			got, elapsed, err := c.Run(text)
+			if err != nil {
+				return 0, err
+			}
+			return elapsed, answer.CheckWithin(got, want, slack)
 		}})
 	}
 	return tasks, nil

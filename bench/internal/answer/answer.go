@@ -85,14 +85,18 @@ func ReadFile(path string) (Rows, error) {
 }
 
 // Check describes the first difference between got and want, or returns nil.
-func Check(got, want Rows) error {
+func Check(got, want Rows) error { return CheckWithin(got, want, 0) }
+
+// CheckWithin is Check for queries that compute further with quotients, which MySQL has cut to a few
+// digits by then. Where a float is expected, the value may be off by slack.
+func CheckWithin(got, want Rows, slack float64) error {
 	if len(got) != len(want) {
 		return fmt.Errorf("%d rows, want %d", len(got), len(want))
 	}
 	for i := range want {
 		same := len(got[i]) == len(want[i])
 		for j := 0; same && j < len(want[i]); j++ {
-			same = sameValue(got[i][j], want[i][j])
+			same = sameValue(got[i][j], want[i][j], slack)
 		}
 		if !same {
 			return fmt.Errorf("row %d is %q, want %q", i+1, got[i], want[i])
@@ -115,7 +119,7 @@ const (
 	minQuotientScale = 4
 )
 
-func sameValue(got, want string) bool {
+func sameValue(got, want string, slack float64) bool {
 	switch {
 	case got == want, wholeSeconds.ReplaceAllString(got, "$1$2") == want:
 		return true
@@ -124,7 +128,7 @@ func sameValue(got, want string) bool {
 		w, _ := strconv.ParseFloat(want, 64)
 		_, fraction, _ := strings.Cut(got, ".")
 		rounding := math.Pow10(-max(len(fraction), minQuotientScale)) / 2
-		return err == nil && math.Abs(g-w) <= rounding+math.Abs(w)*floatTolerance
+		return err == nil && math.Abs(g-w) <= slack+rounding+math.Abs(w)*floatTolerance
 	case decimalText.MatchString(want) && decimalText.MatchString(got):
 		g, _ := new(big.Rat).SetString(got)
 		w, _ := new(big.Rat).SetString(want)
