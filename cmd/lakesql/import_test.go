@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/stretchr/testify/require"
+)
+
+func importInto(t *testing.T, warehouse, stdin string, arguments ...string) (string, error) {
+	var out bytes.Buffer
+	root := newRootCommand()
+	root.SetArgs(append([]string{"import", "--warehouse", warehouse, "--table", "shop.items"}, arguments...))
+	root.SetIn(strings.NewReader(stdin))
+	root.SetOut(&out)
+	root.SetErr(&out)
+	err := root.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+func requireItems(t *testing.T, warehouse, want string) {
+	t.Helper()
+	got, err := runSQL(t, warehouse, "SET time_zone = '+00:00'; SELECT * FROM shop.items ORDER BY id", "--format", "csv")
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+}
+
+func TestImportCreatesAndAppendsAllOrNothing(t *testing.T) {
+	warehouse := t.TempDir()
+	printed, err := importInto(t, warehouse, "Items\n\nid;price\n1;2,50\n", "-")
+	require.NoError(t, err)
+	require.Equal(t, "note: standard input: skipped what is above line 3 as a title (--skip-lines 0 keeps it)\n"+
+		"Created shop.items with these columns:\n  id bigint\n  price decimal(18,2)\nImported 1 row into shop.items\n", printed)
+
+	_, err = importInto(t, warehouse, `{"ID": 2}`, "-")
+	require.NoError(t, err)
+	_, err = importInto(t, warehouse, "id,price\n"+strings.Repeat("3,1\n", 10_000)+"4,free\n", "-")
+	require.ErrorContains(t, err, `standard input: line 10002: the value "free" of column "price"`)
+	requireItems(t, warehouse, "id,price\n1,2.50\n2,\n")
+
+	for flag, message := range map[string]string{"--delimiter=ab": "one ASCII character", "--date-order=iso": "dmy, mdy or ymd", "--all-text": "this table exists"} {
+		_, err := importInto(t, warehouse, "id\n5\n", "-", flag)
+		require.ErrorContains(t, err, message)
+	}
+}
+
+func TestImportKeepsParquetsTypes(t *testing.T) {
+	type item struct {
+		ID   uint32    `parquet:"id"`
+		Tags []string  `parquet:"tags,list"`
+		Seen time.Time `parquet:"seen,timestamp(nanosecond)"`
+		Big  uint64    `parquet:"big"`
+	}
+	type narrow struct {
+		ID int8 `parquet:"id"`
+	}
+	warehouse, first, second := t.TempDir(), filepath.Join(t.TempDir(), "a.parquet"), filepath.Join(t.TempDir(), "b[1].parquet")
+	require.NoError(t, parquet.WriteFile(first, []item{{4_000_000_000, []string{"a", "b"}, time.Unix(1, 1999), 1 << 63}}))
+	require.NoError(t, parquet.WriteFile(second, []narrow{{-1}}))
+	printed, err := importInto(t, warehouse, "", first)
+	require.NoError(t, err)
+	require.Contains(t, printed, `the column "seen" counts nanoseconds`)
+	piped, err := os.ReadFile(second)
+	require.NoError(t, err)
+	_, err = importInto(t, warehouse, string(piped), second, "-")
+	require.NoError(t, err)
+	requireItems(t, warehouse, "id,tags,seen,big\n-1,,,\n-1,,,\n"+`4000000000,"[""a"", ""b""]",1970-01-01 00:00:01.000001,9223372036854775808`+"\n")
+}
