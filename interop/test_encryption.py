@@ -49,4 +49,6 @@ def test_both_ways(server: Lakesql, tmp_path: Path, page_version: str) -> None:
     assert ours.read_bytes().startswith(b"PARE")
     through_kms = pe.CryptoFactory(lambda _: OneKey()).file_decryption_properties(pe.KmsConnectionConfig())
     for properties in (pe.create_decryption_properties(KEY), through_kms):
-        assert pq.ParquetFile(ours, decryption_properties=properties).read().sort_by("n").to_pydict() == table.to_pydict()
+        assert (
+            pq.ParquetFile(ours, decryption_properties=properties).read().sort_by("n").to_pydict() == table.to_pydict()
+        )

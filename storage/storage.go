@@ -20,6 +20,7 @@ import (
 	"lakesql/storage/internal/cache"
 	"lakesql/storage/internal/gcsstore"
 	"lakesql/storage/internal/glob"
+	"lakesql/storage/internal/hdfsstore"
 	"lakesql/storage/internal/local"
 	"lakesql/storage/internal/remote"
 	"lakesql/storage/internal/s3store"
@@ -46,6 +47,7 @@ type Credentials = s3store.Credentials
 // Client routes each URL to its store. It is safe for concurrent use.
 type Client struct {
 	s3        *s3store.Store
+	hdfs      hdfsstore.Store
 	stores    map[string]blob.Store // by scheme
 	networks  [3]*remote.Network
 	cache     *cache.Cache // nil if it is off
@@ -76,7 +78,7 @@ func New(options Options) (*Client, error) {
 	gcs, azure := gcsstore.New(c.networks[1]), azurestore.New(c.networks[2])
 	c.stores = map[string]blob.Store{
 		"file": local.Store{}, "s3": c.s3, "s3a": c.s3, "s3n": c.s3, "gs": gcs, "gcs": gcs,
-		"abfs": azure, "abfss": azure, "wasb": azure, "wasbs": azure, "az": azure,
+		"abfs": azure, "abfss": azure, "wasb": azure, "wasbs": azure, "az": azure, "hdfs": &c.hdfs,
 	}
 	c.scheduler = schedule.New(backend{c}, options.scheduling())
 	return c, nil
@@ -84,6 +86,7 @@ func New(options Options) (*Client, error) {
 
 // Close stops all downloads, closes the connections, and lets the cache finish writing.
 func (c *Client) Close() (err error) {
+	err = c.hdfs.Close()
 	for _, network := range c.networks {
 		err = errors.Join(err, network.Close())
 	}
@@ -132,7 +135,7 @@ func (c *Client) storeOf(url string) (blob.Store, error) {
 		return store, nil
 	}
 	// The rest of such a URL may hold a password or a signature.
-	return nil, fmt.Errorf("%s:// URLs are not supported: use s3://, gs://, abfss://, az://, file:// or a local path", schemeOf(url))
+	return nil, fmt.Errorf("%s:// URLs are not supported: use s3://, gs://, abfss://, az://, hdfs://, file:// or a local path", schemeOf(url))
 }
 
 // Stat describes an object. A folder is ErrNotFound.
@@ -228,7 +231,7 @@ func (c *Client) ReadInto(ctx context.Context, object Object, offset int64, into
 	piece := blob.Piece{Offset: offset, Into: into}
 	switch {
 	case source == nil:
-		err = local.Read(ctx, object, []blob.Piece{piece})
+		err = backend{c}.Read(ctx, object, []blob.Piece{piece})
 	case len(into) > 0:
 		err = c.scheduler.Read(ctx, object, source, piece)
 	}

@@ -28,7 +28,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newStore(t testing.TB) *storage.Client {
-	store, err := storage.New(storage.Options{IO: "portable"})
+	store, err := storage.New(storage.Options{IO: "portable", Tuning: storage.Tuning{Disabled: []string{"hedging"}}}) // twins would upset the counts
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 	return store

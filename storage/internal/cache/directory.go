@@ -105,7 +105,7 @@ func (d *directory) write(e *extent, data []byte) error {
 	}
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
-		return err
+		return errors.Join(err, os.MkdirAll(d.path, 0o700)) // for the next write, if the folder was deleted
 	}
 	_, dataErr := file.Write(data)
 	_, sumsErr := file.Write(sums)

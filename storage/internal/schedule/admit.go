@@ -213,7 +213,8 @@ func (s *Stream) planFor(u *bundle) (p plan) {
 	// Aiming at half of that time leaves room for a slow request.
 	slackSeconds := float64(s.aheadBytes) / s.processBytesPerSecond() / overpreparation
 	if len(s.ahead) > 0 && s.ahead[0].bundle.missing > 0 {
-		slackSeconds += model.baseSeconds // the readers have yet to begin
+		// The readers have yet to begin. Here the first requests set the pace, and a slow one costs little.
+		slackSeconds = overpreparation*slackSeconds + model.seconds(minRequestBytes)
 	}
 	p.requestBytes = max(model.requestBytes(slackSeconds), u.sizeBytes/maxPiecesAtOnce)
 	// A scan that has run for long would hardly end sooner with small requests.

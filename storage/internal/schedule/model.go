@@ -16,6 +16,9 @@ const (
 	// A smaller body says more about the clock than about the link.
 	minTimedBytes = 128 << 10
 
+	// On TPC-H a request took as much CPU time as 400 KB of body, both ends counted.
+	maxGapBytes = 384 << 10
+
 	minRequestBytes = 256 << 10
 	// The paper finds 8 to 16 MiB the cheapest for long scans.
 	cheapRequestBytes = 12 * mebibyte
@@ -74,7 +77,7 @@ func (l latency) requestBytes(withinSeconds float64) int64 {
 }
 
 // gapBytes returns the widest gap worth downloading to save a request: one that
-// takes less time than a request does, and adds little to this one.
+// takes less time and less CPU than a request does, and adds little to this one.
 func (l latency) gapBytes(requestBytes int64) int64 {
-	return min(int64(l.baseSeconds/l.secondsPerMiB*mebibyte), requestBytes/8)
+	return min(int64(l.baseSeconds/l.secondsPerMiB*mebibyte), requestBytes/2, maxGapBytes)
 }

@@ -87,6 +87,13 @@ func FuzzParser(f *testing.F) {
 		parts, _, partsErr := parse(input, int(step)+1, len(input)+1)
 		require.Equal(t, wholeErr, partsErr)
 		require.Equal(t, whole, parts)
+		var p Parser
+		taken := &collector{body: make([]byte, 0, len(input)+1)}
+		p.Reset(taken)
+		if err := p.Take([]byte(input)); wholeErr == nil {
+			require.NoError(t, err)
+			require.Equal(t, whole, taken)
+		}
 		response, err := http.ReadResponse(bufio.NewReader(strings.NewReader(input)), nil)
 		if err != nil || wholeErr != nil || response.StatusCode/100 == 1 {
 			return
