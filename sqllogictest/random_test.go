@@ -5,7 +5,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +55,11 @@ type randomQuery struct {
 	ordered bool
 }
 
+// name is how mysql_faults.txt lists the query.
+func (q randomQuery) name() string {
+	return fmt.Sprintf("%d %08x", q.seed, crc32.ChecksumIEEE([]byte(q.sql)))
+}
+
 func (q randomQuery) on(session *runner.Session) answer {
 	lines, err := session.Answer(q.t.Context(), q.sql, q.ordered)
 	return answer{lines, err}
@@ -72,7 +79,7 @@ func (y *tally) compare(q randomQuery, ours, theirs answer, reference string) {
 		// Which rows reach an expression depends on the plan.
 		y.outcomes["out of range"]++
 	default:
-		y.differences[q.sql] = fmt.Sprintf("-seed %d: %s\nlakesql: %s\n%s: %s", q.seed, q.sql, ours.without(theirs), reference, theirs.without(ours))
+		y.differences[q.sql] = fmt.Sprintf("seed and checksum %s: %s\nlakesql: %s\n%s: %s", q.name(), q.sql, ours.without(theirs), reference, theirs.without(ours))
 	}
 }
 
@@ -149,6 +156,8 @@ func TestRandomQueriesAgreeWithMySQL(t *testing.T) {
 	if *mysqlDSN == "" {
 		t.Skip("needs -mysql")
 	}
+	faults, err := os.ReadFile("testdata/mysql_faults.txt")
+	require.NoError(t, err)
 	target := embedded(t, configurations()[0])
 	forEachSeed(t, func(y *tally, tables *script.Script, queries []randomQuery) {
 		lakesql, reference := open(t, tables, target), open(t, tables, runner.Target{DSN: *mysqlDSN, RealMySQL: true})
@@ -156,6 +165,10 @@ func TestRandomQueriesAgreeWithMySQL(t *testing.T) {
 		defer reference.Close()
 		set := func(statement string) { require.NoError(t, randomQuery{t: t, sql: statement}.on(reference).err) }
 		for _, q := range queries {
+			if strings.Contains(string(faults), "\n"+q.name()+"\n") {
+				y.outcomes["a listed fault of MySQL"]++
+				continue
+			}
 			ours, theirs := q.on(lakesql), q.on(reference)
 			if ours.err == nil && theirs.failedWith(sqlerr.NotSupported) {
 				y.outcomes["not supported by MySQL"]++

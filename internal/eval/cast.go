@@ -51,8 +51,14 @@ func (c *cast) quickly(v *vector.Vector) bool {
 		c.out.Gather(v, vector.AllRows(v.Len))
 		c.out.Type = to
 		return true
+	case from.IsFloat() && to.Kind == types.Double:
+		c.begin(types.F64, v)
+		copy(c.out.F64, v.F64)
+		return true
 	case v.Physical != types.I64:
 		return false
+	case from.HasDate() && from.Kind != types.Date && to.IsTemporal():
+		return c.fromDatetime(v)
 	case from.IsExact() && to.IsExact() && Widens(from, to) && to.Scale-from.Scale <= types.MaxNarrowPrecision:
 		return c.multiply(v, types.Pow10[to.Scale-from.Scale].Int64())
 	case from.Kind == types.Date && to.HasDate():
@@ -65,6 +71,25 @@ func (c *cast) quickly(v *vector.Vector) bool {
 		return true
 	}
 	return false
+}
+
+func (c *cast) fromDatetime(v *vector.Vector) bool {
+	c.begin(types.I64, v)
+	switch out := c.out.I64[:len(v.I64)]; {
+	case c.to.Kind == types.Date:
+		for i, micros := range v.I64 {
+			out[i] = types.FloorDiv(micros, types.MicrosPerDay)
+		}
+	case c.to.Scale < c.from.Scale:
+		return false
+	case c.to.Kind == types.Time:
+		for i, micros := range v.I64 {
+			out[i] = types.FloorMod(micros, types.MicrosPerDay)
+		}
+	default:
+		copy(out, v.I64)
+	}
+	return true
 }
 
 func (c *cast) multiply(v *vector.Vector, factor int64) bool {

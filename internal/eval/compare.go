@@ -21,6 +21,9 @@ func newTest(e *plan.Expr, want bool) test {
 	switch e.Op {
 	case plan.OpIsNull:
 		return func(out []int32, args []*vector.Vector) []int32 {
+			if !args[0].HasNulls() {
+				return out[:copy(out, vector.AllRows(args[0].Len*vector.Bit(!want)))]
+			}
 			return where(out, args[0].Len, func(i int) bool { return args[0].IsNull(i) == want })
 		}
 	case plan.OpNullSafeEqual:
@@ -125,6 +128,9 @@ func (c *comparison) test(out []int32, args []*vector.Vector) []int32 {
 	if physical == types.I64 && b.Encoding == vector.Constant {
 		return selectAgainst(out, a.I64, op, b.I64[0])
 	}
+	if physical == types.Bytes && b.Encoding == vector.Constant && b.Views[0].IsInline() && (op == lake.Equal || op == lake.NotEqual) {
+		return selectViews(out, a.Views, b.Views[:1], op == lake.Equal)
+	}
 	b = b.FlatAs(physical, &c.right)
 	// Bits 0, 1 and 2 tell whether op accepts less, equal and greater.
 	accepted := vector.Bit(op.Holds(-1)) | vector.Bit(op.Holds(0))<<1 | vector.Bit(op.Holds(1))<<2
@@ -140,6 +146,20 @@ func (c *comparison) test(out []int32, args []*vector.Vector) []int32 {
 		return where(out, a.Len, func(i int) bool { return vector.SameText(a, i, b, i) == (op == lake.Equal) })
 	}
 	return where(out, a.Len, func(i int) bool { return accepted>>(bytes.Compare(a.Bytes(i), b.Bytes(i))+1)&1 != 0 })
+}
+
+// selectViews selects the strings that are, or aren't, among some short ones, without reading any buffer.
+func selectViews(out []int32, views, short []vector.View, among bool) []int32 {
+	count, flip := 0, vector.Bit(!among)
+	for i, view := range views {
+		found := 0
+		for _, wanted := range short {
+			found |= vector.Bit((view.Head^wanted.Head)|(view.Tail^wanted.Tail) == 0)
+		}
+		out[count] = int32(i)
+		count += found ^ flip
+	}
+	return out[:count]
 }
 
 func selectFloats(out []int32, a, b []float64, accepted int) []int32 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"lakesql/internal/plan"
+	"lakesql/internal/simd"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -23,6 +24,13 @@ func newInTest(e *plan.Expr, want bool) test {
 			return integers.choose(out, args[0].Flat(&flat).I64, want)
 		}
 	case types.Bytes:
+		const mostViews = 16 // beyond which a map is quicker
+		if len(values) <= mostViews && !slices.ContainsFunc(values, func(value types.Value) bool { return len(value.S) > vector.InlineBytes }) {
+			views := vector.FromValues(types.BinaryType, values).Views
+			return func(out []int32, args []*vector.Vector) []int32 {
+				return selectViews(out, args[0].Flat(&flat).Views, views, want)
+			}
+		}
 		texts := make(map[string]bool, len(values))
 		for _, value := range values {
 			texts[value.S] = true
@@ -74,10 +82,13 @@ func (s *integerSet) choose(out []int32, values []int64, want bool) []int32 {
 			return found == want
 		})
 	}
-	count, low, flip := 0, s.sorted[0], uint64(vector.Bit(!want))
+	if want {
+		return out[:simd.SelectMembers(out, values, s.bitmap, s.sorted[0], s.span)]
+	}
+	count, low := 0, s.sorted[0]
 	for i, n := range values {
 		out[count] = int32(i)
-		count += int(s.bitmap.Bit(int(min(uint64(n-low), s.span))) ^ flip)
+		count += int(s.bitmap.Bit(int(min(uint64(n-low), s.span))) ^ 1)
 	}
 	return out[:count]
 }

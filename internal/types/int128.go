@@ -100,6 +100,9 @@ func (a Int128) Mul(b Int128) (Int128, bool) {
 
 // QuoRem divides toward zero, as Go's / and % do. b must not be 0.
 func (a Int128) QuoRem(b Int128) (quotient, remainder Int128) {
+	if a.FitsInt64() && b.Hi == 0 && b.Int64() > 0 {
+		return Wide(a.Int64() / b.Int64()), Wide(a.Int64() % b.Int64())
+	}
 	x, y := a.Abs(), b.Abs()
 	if y.Hi != 0 {
 		q, r := new(big.Int).QuoRem(a.Big(), b.Big(), new(big.Int))

@@ -32,11 +32,12 @@ type Options struct {
 type Binder struct {
 	*typing.Builder
 	options Options
+	sizes   map[*plan.Expr]int
 }
 
 // NewBinder returns a binder for a statement that runs in ctx.
 func NewBinder(ctx *sql.Context, options Options) *Binder {
-	return &Binder{typing.NewBuilder(ctx), options}
+	return &Binder{typing.NewBuilder(ctx), options, map[*plan.Expr]int{}}
 }
 
 // Resolver is asked first for every node. It answers for what depends on the

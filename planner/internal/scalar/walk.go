@@ -19,6 +19,12 @@ type walker struct {
 }
 
 func (w walker) bind(e ast.Expr) *plan.Expr {
+	bound := w.node(e)
+	w.sizeOf(bound)
+	return bound
+}
+
+func (w walker) node(e ast.Expr) *plan.Expr {
 	if w.resolve != nil {
 		if resolved := w.resolve(e); resolved != nil {
 			return resolved
@@ -46,7 +52,9 @@ func (w walker) bind(e ast.Expr) *plan.Expr {
 	case *ast.ComparisonExpr:
 		return w.comparison(e)
 	case *ast.RangeCond:
-		return w.negatedIf(e.Operator == ast.NotBetweenStr, w.Between(w.bind(e.Left), w.bind(e.From), w.bind(e.To)))
+		return once(w.bind(e.Left), func(operand *plan.Expr) *plan.Expr {
+			return w.negatedIf(e.Operator == ast.NotBetweenStr, w.Between(operand, w.bind(e.From), w.bind(e.To)))
+		})
 	case *ast.IsExpr:
 		return w.is(e)
 	case *ast.BinaryExpr:
@@ -54,7 +62,10 @@ func (w walker) bind(e ast.Expr) *plan.Expr {
 	case *ast.UnaryExpr:
 		return w.unary(e)
 	case *ast.CaseExpr:
-		return w.choice(e)
+		if e.Expr == nil {
+			return w.choice(e, nil)
+		}
+		return once(w.bind(e.Expr), func(subject *plan.Expr) *plan.Expr { return w.choice(e, subject) })
 	case *ast.CollateExpr:
 		return w.Collate(w.bind(e.Expr), e.Collation)
 	case *ast.ConvertExpr:
@@ -134,11 +145,7 @@ func (w walker) addInterval(start ast.Expr, interval *ast.IntervalExpr, subtract
 	return w.AddInterval(w.bind(start), w.bind(interval.Expr), interval.Unit, subtract)
 }
 
-func (w walker) choice(e *ast.CaseExpr) *plan.Expr {
-	var subject *plan.Expr
-	if e.Expr != nil {
-		subject = w.bind(e.Expr)
-	}
+func (w walker) choice(e *ast.CaseExpr, subject *plan.Expr) *plan.Expr {
 	var conditions, results []*plan.Expr
 	for _, when := range e.Whens {
 		condition := w.bind(when.Cond)

@@ -28,6 +28,9 @@ var floatRounders = [...]func(float64) float64{nearest: math.RoundToEven, toward
 
 // drop removes the last digits of n.
 func (d direction) drop(n types.Int128, digits int) types.Int128 {
+	if digits == 0 {
+		return n
+	}
 	if d == nearest || digits > types.MaxWidePrecision {
 		rounded, _ := n.Rescale(digits, 0)
 		return rounded

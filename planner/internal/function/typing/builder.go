@@ -26,9 +26,10 @@ import (
 
 // Builder builds the expressions of one statement. Only Warn is safe for concurrent use.
 type Builder struct {
-	ctx      *sql.Context
-	zone     *Zone
-	warnings atomic.Int64
+	ctx         *sql.Context
+	zone        *Zone
+	warnings    atomic.Int64
+	foldedBytes int
 	// asNumber and asDouble hold what some expressions are to arithmetic, where
 	// that isn't what they show: an average has more digits, and x'41' is 65.
 	asNumber, asDouble map[*plan.Expr]*plan.Expr
@@ -82,6 +83,9 @@ func (b *Builder) Fold(e *plan.Expr) (types.Value, bool) {
 	return value, true
 }
 
+// maxFoldedBytes bounds the strings that a plan computes and keeps, which no budget is charged for.
+const maxFoldedBytes = 4 * kernel.MaxValueBytes
+
 // Folded returns e, or its value if its arguments are constants.
 func (b *Builder) Folded(e *plan.Expr) *plan.Expr {
 	varies := func(arg *plan.Expr) bool { return !arg.IsConstant() }
@@ -91,6 +95,9 @@ func (b *Builder) Folded(e *plan.Expr) *plan.Expr {
 	value, err := eval.Constant(e, b.Warn)
 	if err != nil {
 		return e
+	}
+	if b.foldedBytes += len(value.S); b.foldedBytes > maxFoldedBytes {
+		sqlerr.Throwf(sqlerr.OutOfMemory, "the constants that the statement computes take more than %d MiB", maxFoldedBytes>>20)
 	}
 	if value.Null {
 		return plan.Null(e.Type)
