@@ -29,6 +29,9 @@ const (
 	keepHot  fate = "keep hot"
 )
 
+// CheckProperties returns an error if one of an Iceberg table's lifecycle properties is wrong.
+func CheckProperties(table *catalog.Table) error { return lifecycle.Check(table) }
+
 func (j *job) applyLifecycle() error {
 	return j.persist(func() error {
 		files, err := j.planLifecycle()

@@ -77,8 +77,8 @@ func (j *job) listFolders() (listing []storage.Object, err error) {
 var (
 	// unfinishedFile is how the local store names a file until it is complete.
 	unfinishedFile = regexp.MustCompile(`/\.[A-Z2-7]{26}\.tmp$`)
-	// reservedPath matches what is hidden, as Hadoop has it, folder markers and the embedded catalog.
-	reservedPath = regexp.MustCompile(`/\.|/_[^/=]*(/|$)|/$|/catalog\.db[^/]*$`)
+	// reservedPath matches what is hidden, as Hadoop has it, folder markers and a server's own state.
+	reservedPath = regexp.MustCompile(`/\.|/_[^/=]*(/|$)|/$|/catalog\.db[^/]*$|/server-\w+\.pem$`)
 )
 
 func mayBeOrphan(relative string) bool {

@@ -50,6 +50,7 @@ func TestLifecycle(t *testing.T) {
 
 func TestALifecycleThatIsUnclearIsRefused(t *testing.T) {
 	c := newLake(t)
+	c.run(lifecycleTable+"; ALTER TABLE t ADD COLUMN seen DATE", t.TempDir())
 	for properties, message := range map[string]string{
 		"'lifecycle.partition-field' = 'seen'": `partition fields, which are ["day"]`,
 		"'lifecycle.cold-after' = '30'":        "such as '12h' or '90d'",
@@ -57,10 +58,10 @@ func TestALifecycleThatIsUnclearIsRefused(t *testing.T) {
 		"'lifecycle.time-zone' = 'Local'":      "such as 'Asia/Shanghai'",
 		"'lifecycle.expire-afer' = '1d'":       `there is no property "lifecycle.expire-afer"`,
 	} {
-		c.run("DROP TABLE IF EXISTS t; "+lifecycleTable, t.TempDir())
-		c.run("ALTER TABLE t ADD COLUMN seen DATE; ALTER TABLE t SET TBLPROPERTIES (%s)", properties)
-		c.fails(message, "CALL apply_lifecycle('t')")
+		c.fails(message, "ALTER TABLE t SET TBLPROPERTIES (%s)", properties)
 	}
+	c.run("ALTER TABLE t DROP PARTITION FIELD day")
+	c.fails("must be one of the table's date or time partition fields", "CALL apply_lifecycle('t')")
 }
 
 func TestADryRunListsAndChangesNothing(t *testing.T) {
@@ -96,7 +97,7 @@ func TestOrphansAreWhatFailedWritesLeave(t *testing.T) {
 	c.twoFiles("t", "TBLPROPERTIES ('write.metadata.previous-versions-max' = '1')")
 	folder := c.folder("t")
 	c.run("CALL compute_table_stats('t')")
-	for _, name := range []string{"data/_p=1/a.parquet", "data/.ABCDEFGHIJKLMNOPQRSTUVWXYZ.tmp", "data/_SUCCESS", "data/.a.crc", "_notes/a", "catalog.db"} {
+	for _, name := range []string{"data/_p=1/a.parquet", "data/.ABCDEFGHIJKLMNOPQRSTUVWXYZ.tmp", "data/_SUCCESS", "data/.a.crc", "_notes/a", "catalog.db", "server-key.pem"} {
 		writeStray(t, filepath.Join(folder, name))
 	}
 	age(t, folder)

@@ -80,6 +80,8 @@ func (c *compaction) plan() ([]*compact.Group, error) {
 	filter, err := c.filter()
 	if err != nil {
 		return nil, err
+	} else if err := c.checkBranch(r.Version.Ref); err != nil {
+		return nil, err
 	} else if r.Rules, err = c.dataRules(); err != nil {
 		return nil, err
 	} else if r.Order, err = c.order(); err != nil {
@@ -94,6 +96,19 @@ func (c *compaction) plan() ([]*compact.Group, error) {
 		c.warn("nothing was sorted, since no files are too many, too small or too large; options => map('rewrite-all', 'true') sorts them all the same")
 	}
 	return groups, nil
+}
+
+// checkBranch refuses a tag now, as the commit would after all the work.
+func (c *compaction) checkBranch(name string) error {
+	if name == "" {
+		return nil
+	}
+	tx, err := c.table.Begin()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback(c.ctx)
+	return tx.DropFiles(c.ctx, name, nil)
 }
 
 // order returns the one that was asked for. As in Spark, even binpack keeps to the table's.

@@ -75,7 +75,8 @@ func TestPartialProgressKeepsWhatItCould(t *testing.T) {
 func TestABranchIsRewrittenAlone(t *testing.T) {
 	c := newLake(t)
 	c.twoFiles("t", "")
-	c.run("ALTER TABLE t CREATE BRANCH side")
+	c.run("ALTER TABLE t CREATE BRANCH side; ALTER TABLE t CREATE TAG fixed")
+	c.fails("is a tag", "CALL rewrite_data_files('t', branch => 'fixed')")
 	require.Equal(t, "2 1 0 0", c.counts("branch => 'side', options => map('min-input-files', 2)"))
 	require.Equal(t, "2 1", c.get("SELECT count(DISTINCT _file), (SELECT count(DISTINCT _file) FROM t FOR VERSION AS OF 'side') FROM t"))
 }

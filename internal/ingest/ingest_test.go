@@ -179,12 +179,17 @@ func TestOptionsSettleWhatIsUnclear(t *testing.T) {
 	require.Equal(t, "column_1 date|column_2 bigint|column_3 text\n1951-02-01|1234|5\n2049-02-01|NULL|6\n2005-04-03|7|NULL", got)
 }
 
-func TestNotesSayWhyAColumnIsText(t *testing.T) {
+func TestNotesSayWhatWasAssumed(t *testing.T) {
 	var notes []string
 	options := ingest.Options{Note: func(note string) { notes = append(notes, filepath.Base(note)) }, Delimited: delimited.Options{HeaderRows: 2}}
 	_, err := load(t, nil, options, "name,share,weight\n,,kg\nAl,5%,#REF!\nBo,7%,2\nCy,9%,3\n")
 	require.NoError(t, err)
 	require.Equal(t, []string{`file1: line 3: column "share" is text because of "5%"`, `file1: line 3: column "weight" is text because of "#REF!"`}, notes)
+
+	options.Delimited.HeaderRows = 0
+	_, err = load(t, nil, options, "alice,london\nbob,paris\n")
+	require.NoError(t, err)
+	require.Contains(t, notes[2], "line 1 was taken as the header")
 }
 
 func TestFilesAreUnitedByName(t *testing.T) {

@@ -58,6 +58,19 @@ func Of(table *catalog.Table) (*Policy, error) {
 	return p, nil
 }
 
+// Check returns an error if a table has a lifecycle property that is wrong. Those that it lacks may yet be set.
+func Check(table *catalog.Table) error {
+	p, properties := &Policy{table: table}, table.Properties()
+	err := p.parseAges(properties, keys)
+	if name, isSet := properties[FieldKey]; isSet && err == nil {
+		err = p.findColumn(name)
+	}
+	if name, isSet := properties[timeZoneKey]; isSet && err == nil {
+		err = p.findZone(name)
+	}
+	return err
+}
+
 func (p *Policy) parse(properties map[string]string) error {
 	if err := p.parseAges(properties, keys); err != nil {
 		return err

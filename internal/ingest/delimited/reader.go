@@ -108,6 +108,9 @@ func (r *Reader) locateTable(s *sample) (int, error) {
 		if err = s.checkSecondHeader(start); !r.options.Header {
 			err = cmp.Or(s.checkHeader(start), err)
 		}
+		if err == nil && !r.options.Header && !s.headsValues(start) {
+			r.note(fmt.Sprintf("line %d was taken as the header, though it looks like the rows (--no-header loads it)", s.records[start].line))
+		}
 	}
 	return s.records[start].line, err
 }

@@ -117,6 +117,9 @@ func (r resolver) tableRelation(name catalog.Name, part string, asked planner.Ta
 		return metadataRelation(table, "files", version)
 	}
 	read, err := table.Read(version)
+	if version != (catalog.Version{}) {
+		return r.lakeRelation(read, err) // its filters may number other columns than the table has now
+	}
 	return r.lakeRelation(watchedTable{read, func(filter lake.Predicate) { r.host.governor.NoteRead(table, filter) }}, err)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"lakesql/catalog"
 	"lakesql/exec"
+	"lakesql/govern"
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/syntax"
@@ -248,13 +249,13 @@ func (st *statement) alterTable(alter *dialect.AlterTable) error {
 	})
 }
 
-// checkWriteProperties refuses now what would fail the table's first INSERT.
+// checkWriteProperties refuses now what would fail the table's first INSERT, or its maintenance.
 func checkWriteProperties(transaction *catalog.Transaction) error {
 	spec, err := transaction.WriteSpec()
 	if err != nil {
 		return err
 	}
-	return exec.CheckWriteSpec(spec)
+	return cmp.Or(exec.CheckWriteSpec(spec), govern.CheckProperties(transaction.Table()))
 }
 
 func (st *statement) completeAlteration(table *catalog.Table, change catalog.Alteration, defaultValue ast.Expr) (_ catalog.Alteration, err error) {
