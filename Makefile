@@ -28,6 +28,7 @@ test:
 # The bench module links DuckDB, which needs cgo.
 lint:
 	.ci/install-tools golangci-lint python
+	go generate ./internal/simd && git diff --exit-code -- 'internal/simd/kernels_amd64.*'
 	$(GOLANGCI_LINT) run ./...
 	cd bench && CGO_ENABLED=1 $(GOLANGCI_LINT) run ./...
 	$(PYTHON_BIN)/ruff check interop bench
@@ -36,7 +37,7 @@ lint:
 
 # ARGS go to pytest: make interop ARGS='-k tpch --scale 1'
 interop: build s3model
-	.ci/install-tools python mysql mariadb seaweedfs azurite fake-gcs-server postgresql jars jdbc
+	.ci/install-tools python mysql mariadb seaweedfs azurite fake-gcs-server postgresql jars hadoop jdbc
 	cd bench && go test ./internal/answer
 	cd bench && CGO_ENABLED=1 go build -o ../bin/tpchgen ./cmd/tpchgen
 	$(PYTHON_BIN)/pytest interop $(ARGS)

@@ -127,6 +127,7 @@ sequence:
 	VMOVDQU X0, (OUT)
 	VMOVDQU Y1, (OUT)(DX*1)
 	ADDQ    CX, OUT
+	PREFETCHT0 512(OUT) // saves 4%
 	NEXT_STATES
 
 copied:

@@ -20,6 +20,7 @@ import (
 	"lakesql/internal/memory"
 	"lakesql/internal/s3test"
 	"lakesql/internal/types"
+	"lakesql/internal/vector"
 )
 
 // The tests here pin how much work a scan does, and how it ends.
@@ -126,6 +127,43 @@ func TestFiltersAdapt(t *testing.T) {
 	require.Less(t, askedWeak, eventCount/10, "the selective filter moves to the front")
 	require.Equal(t, 101, askedOfDictionary, "once for each entry, and once for NULL")
 	require.LessOrEqual(t, got.batches, 10, "few survivors make few batches")
+}
+
+// everyThird is a filter that allocates nothing once it has run.
+type everyThird struct{ kept []int32 }
+
+func (f *everyThird) Select(batch *vector.Batch) []int32 {
+	f.kept = f.kept[:0]
+	for row := 0; row < batch.Len; row += 3 {
+		f.kept = append(f.kept, int32(row))
+	}
+	return f.kept
+}
+
+func TestBatchesAllocateNothing(t *testing.T) {
+	random, rows := rand.New(rand.NewPCG(1, 1)), make([]mixedRow, 20_000)
+	for i := range rows {
+		rows[i], _ = newMixedRow(random, int64(i), 0.1)
+	}
+	file := save(t, encode(t, rows, parquetgo.PageBufferSize(1<<30), parquetgo.Compression(&parquetgo.Zstd)))
+	s := scan.Start(t.Context(), scan.Options{
+		Store: newStore(t), Table: &listedTable{columns: mixedColumns, files: []lake.File{file}}, Output: []int{0, 1, 2, 3, 4, 6, 7},
+		Filters: []scan.FilterSpec{{Columns: []int{1}, New: func() scan.Filter { return &everyThird{} }}}, BatchRows: 256, Ordered: true,
+	})
+	defer s.Close()
+	r := s.NewReader()
+	defer r.Close()
+	_, _, err := r.NextMorsel(nil)
+	require.NoError(t, err)
+	next := func() {
+		if batch, err := r.NextBatch(); batch == nil {
+			t.Fatal("the morsel has ended:", err)
+		}
+	}
+	for range 5 { // these size the buffers
+		next()
+	}
+	require.Zero(t, testing.AllocsPerRun(25, next))
 }
 
 func TestReadersShareOneRowGroup(t *testing.T) {
