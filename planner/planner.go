@@ -71,7 +71,7 @@ func Plan(ctx *sql.Context, statement ast.SelectStatement, options Options) (que
 	q.scalars = scalar.NewBinder(ctx, scalar.Options{Function: options.Catalog.Function, Parameters: options.Parameters})
 	q.plan = bind.Query(ctx, statement, bind.Options{
 		Catalog: options.Catalog, Scalars: q.scalars, IDs: &q.ids,
-		Into: options.Into, RowLimit: options.RowLimit, Preparing: options.Parameters == nil,
+		Into: options.Into, RowLimit: options.RowLimit, HasParameters: options.Parameters != nil,
 	})
 	q.scanFilter, q.scanFilterExact = scanFilter(q.plan.Root, nil, true)
 	return q, nil

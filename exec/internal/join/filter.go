@@ -121,6 +121,7 @@ func (f *keyFilter) Select(b *vector.Batch) []int32 {
 // filterProbeScans tells the scans behind the probe side which keys can match.
 func (j *join) filterProbeScans(t *table) {
 	j.listProbeRows(t)
+	j.boundProbeScans(t)
 	for i, key := range t.keys {
 		column := j.probe.Columns[j.probe.keys[i]]
 		origins := j.probe.Origins[column.ID]

@@ -20,6 +20,7 @@ import (
 	"lakesql/internal/lake"
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/internal/types"
 	"lakesql/planner/internal/scalar"
 )
@@ -33,16 +34,17 @@ type Options struct {
 	Into []lake.Column
 	// RowLimit applies to a query without a LIMIT of its own.
 	RowLimit *int64
-	// Preparing tells that the placeholders have no values yet.
-	Preparing bool
+	// HasParameters is false while any placeholders have no values yet.
+	HasParameters bool
 }
 
 // binder is the state of one statement.
 type binder struct {
 	*scalar.Binder
-	ctx       *sql.Context
-	ids       *plan.IDs
-	preparing bool
+	ctx *sql.Context
+	ids *plan.IDs
+	// preparing reports whether a NULL may be a placeholder without a value.
+	preparing func() bool
 	queries   int
 }
 
@@ -60,9 +62,10 @@ type scope struct {
 // Query binds a statement. The names of its output are those that clients see.
 func Query(ctx *sql.Context, statement ast.SelectStatement, options Options) plan.Query {
 	s := scope{
-		binder: &binder{Binder: options.Scalars, ctx: ctx, ids: options.IDs, preparing: options.Preparing},
+		binder: &binder{Binder: options.Scalars, ctx: ctx, ids: options.IDs},
 		names:  newNamespace(options.Catalog, ctx.GetCurrentDatabase()),
 	}
+	s.preparing = func() bool { return !options.HasParameters && hasPlaceholder(statement) }
 	s.prefetch(statement)
 	var result relation
 	if rows, ok := insertedRows(statement); ok && options.Into != nil {
@@ -92,6 +95,15 @@ func (s scope) query(statement ast.SelectStatement) relation {
 		return s.query(q.Select)
 	}
 	panic(fmt.Sprintf("no binding for %T", statement))
+}
+
+func hasPlaceholder(statement ast.SelectStatement) (found bool) {
+	syntax.Walk(statement, func(node any) bool {
+		value, ok := node.(*ast.SQLVal)
+		found = found || ok && value.Type == ast.ValArg
+		return !found
+	})
+	return found
 }
 
 func hasLimit(statement ast.SelectStatement) bool {
@@ -132,7 +144,7 @@ func (s scope) constant(e ast.Expr, place string) types.Value {
 func (s scope) count(e ast.Expr, place string, least int64) int64 {
 	const maxCount = 1 << 60
 	value := s.constant(e, place)
-	if value.Null && s.preparing {
+	if value.Null && s.preparing() {
 		return 1
 	}
 	n, ok := types.ParseExactDecimal(value.String(), 0)

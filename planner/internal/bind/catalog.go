@@ -158,6 +158,11 @@ type namedSource struct {
 
 // namedSources leaves out each name that might be a common table expression.
 func (s scope) namedSources(statement ast.SelectStatement) (sources []namedSource) {
+	type namedTable struct {
+		syntax *ast.AliasedTableExpr
+		name   ast.TableName
+	}
+	var tables []namedTable
 	own := map[string]bool{dual: true}
 	syntax.Walk(statement, func(node any) bool {
 		switch node := node.(type) {
@@ -167,28 +172,19 @@ func (s scope) namedSources(statement ast.SelectStatement) (sources []namedSourc
 			}
 		case *ast.TableFuncExpr:
 			sources = append(sources, namedSource{s.lookUpFunction(node), s})
+		case *ast.AliasedTableExpr:
+			if name, ok := node.Expr.(ast.TableName); ok {
+				tables = append(tables, namedTable{node, name})
+			}
+		case *ast.SQLVal, *ast.ColName:
+			return false
 		}
 		return true
 	})
-	for table, name := range namedTables(statement) {
-		if !name.DbQualifier.IsEmpty() || !own[strings.ToLower(name.Name.String())] {
-			sources = append(sources, namedSource{s.lookUpTable(table, name), s})
+	for _, table := range tables {
+		if !table.name.DbQualifier.IsEmpty() || !own[strings.ToLower(table.name.Name.String())] {
+			sources = append(sources, namedSource{s.lookUpTable(table.syntax, table.name), s})
 		}
 	}
 	return sources
-}
-
-// namedTables yields each table that a piece of syntax names.
-func namedTables(tree any) func(yield func(*ast.AliasedTableExpr, ast.TableName) bool) {
-	return func(yield func(*ast.AliasedTableExpr, ast.TableName) bool) {
-		more := true
-		syntax.Walk(tree, func(node any) bool {
-			if table, ok := node.(*ast.AliasedTableExpr); ok && more {
-				if name, ok := table.Expr.(ast.TableName); ok {
-					more = yield(table, name)
-				}
-			}
-			return more
-		})
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"lakesql/internal/lake"
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
+	"lakesql/internal/syntax"
 	"lakesql/internal/types"
 )
 
@@ -92,13 +93,15 @@ func isCheap(node plan.Node) bool {
 	})
 }
 
-func mentions(statement ast.SelectStatement, table string) bool {
-	for _, name := range namedTables(statement) {
-		if name.DbQualifier.IsEmpty() && strings.EqualFold(name.Name.String(), table) {
-			return true
+func mentions(statement ast.SelectStatement, table string) (found bool) {
+	syntax.Walk(statement, func(node any) bool {
+		if source, ok := node.(*ast.AliasedTableExpr); ok {
+			name, ok := source.Expr.(ast.TableName)
+			found = found || ok && name.DbQualifier.IsEmpty() && strings.EqualFold(name.Name.String(), table)
 		}
-	}
-	return false
+		return !found
+	})
+	return found
 }
 
 func (s scope) recursion(name string, names []string, body ast.SelectStatement) relation {
@@ -143,7 +146,7 @@ func (b *binder) recursiveColumn(seed plan.Column) plan.Column {
 	return b.ids.New(seed.Name, t, true)
 }
 
-func (s scope) recursiveStep(node *plan.Recursion, syntax ast.SelectStatement) relation {
+func (s scope) recursiveStep(node *plan.Recursion, body ast.SelectStatement) relation {
 	reads := 0
 	step := s.define(node.Table.Name, func() relation {
 		if reads++; reads > 1 {
@@ -152,7 +155,7 @@ func (s scope) recursiveStep(node *plan.Recursion, syntax ast.SelectStatement) r
 		}
 		output := plan.Map(node.Output, s.ids.Like)
 		return relationOf(&plan.WorkScan{Table: node.Table, Output: output}, output)
-	}).query(syntax)
+	}).query(body)
 	if len(step.fields) != len(node.Output) {
 		sqlerr.Throwf(sqlerr.ColumnCountDiffers, "The used SELECT statements have a different number of columns")
 	}

@@ -180,7 +180,7 @@ func (c *clause) offsetKey(key *plan.Expr, offset ast.Expr, subtract bool) *plan
 		offset = interval.Expr
 	}
 	amount := c.constant(offset, "RANGE")
-	if amount.Null && !c.preparing || amount.N.Hi < 0 || amount.F < 0 {
+	if amount.Null && !c.preparing() || amount.N.Hi < 0 || amount.F < 0 {
 		sqlerr.Throwf(sqlerr.IllegalFrame, "Window frame start or end is negative or NULL")
 	}
 	if isInterval {
