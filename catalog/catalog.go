@@ -18,6 +18,7 @@ import (
 
 	"lakesql/catalog/internal/commit"
 	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/lru"
 	"lakesql/catalog/internal/manifest"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/catalog/internal/metastore/sqlstore"
@@ -35,9 +36,14 @@ type Catalog struct {
 	views     *sqlstore.Store
 	manifests *manifest.Cache
 	queue     commit.Queue
+	// usedFolders remembers, by metadata file, where tables have files.
+	usedFolders *lru.Cache[[]string]
 	// paimonFiles serves the Paimon tables that are opened by their paths.
 	paimonFiles *paimon.Cache
 }
+
+// usedFoldersBytes holds those of about 60,000 tables.
+const usedFoldersBytes = 32 << 20
 
 // manifestCacheBytes holds the manifests of about half a million files with sixteen columns.
 const manifestCacheBytes = 384 << 20
@@ -61,6 +67,7 @@ func open(ctx context.Context, io fileio.IO, config Config) (*Catalog, error) {
 		main.URI = embeddedURI
 	}
 	c := &Catalog{io: io, manifests: manifest.NewCache(manifestCacheBytes), paimonFiles: paimon.NewCache(io, paimonCacheBytes)}
+	c.usedFolders = lru.New[[]string](usedFoldersBytes)
 	for _, attachment := range append([]Attachment{main}, config.Attached...) {
 		c.sources = append(c.sources, &source{Attachment: attachment, io: io})
 	}

@@ -11,7 +11,6 @@ import (
 
 	"lakesql/catalog/internal/alter"
 	"lakesql/catalog/internal/commit"
-	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/catalog/internal/metastore/sqlstore"
 )
@@ -121,7 +120,7 @@ func (t *Table) filesToPurge(ctx context.Context) (urls []string, err error) {
 	return urls, nil
 }
 
-// Neighbours returns the other tables that have a folder that equals, holds or lies
+// Neighbours returns the other tables that have files in a folder that equals, holds or lies
 // in one of a table's folders, or in one of extra. It loads every table of every
 // catalog, and fails if it can't.
 func (c *Catalog) Neighbours(ctx context.Context, table *Table, extra ...string) ([]*Table, error) {
@@ -132,21 +131,26 @@ func overlaps(folder string, others []string) bool {
 	return slices.ContainsFunc(others, func(other string) bool { return IsInside(folder+"/file", other) || IsInside(other, folder) })
 }
 
-// neighbours returns the other tables that write to some folders. A quick search
-// covers the table's own catalog, and there only the tables whose metadata is near.
+// neighbours returns the other tables that have files in some folders. A quick
+// search covers only the table's own catalog, and passes over damaged tables.
 func (c *Catalog) neighbours(ctx context.Context, table *Table, folders []string, isQuick bool) (found []*Table, err error) {
+	isNear := func(used []string) bool {
+		return slices.ContainsFunc(used, func(folder string) bool { return overlaps(folder, folders) })
+	}
 	for _, source := range c.sources {
 		if isQuick && source != c.sourceOf(table.name.Database) {
 			continue
 		}
-		others, err := c.tablesOf(ctx, source, table, func(metadataFile string) bool {
-			return !isQuick || overlaps(fileio.Parent(fileio.Parent(metadataFile)), folders)
+		others, err := c.tablesOf(ctx, source, table, isQuick, func(metadataFile string) bool {
+			used, isKnown := c.usedFolders.Get(metadataFile)
+			return !isKnown || isNear(used)
 		})
 		if err != nil {
 			return nil, fmt.Errorf("looking for tables that share its folder: %w", err)
 		}
 		for _, other := range others {
-			if slices.ContainsFunc(other.Folders(), func(folder string) bool { return overlaps(folder, folders) }) {
+			used := other.version.Metadata.UsedFolders()
+			if c.usedFolders.Put(other.MetadataFile(), used, int64((1+len(used))*len(other.MetadataFile()))); isNear(used) {
 				found = append(found, other)
 			}
 		}
@@ -155,7 +159,7 @@ func (c *Catalog) neighbours(ctx context.Context, table *Table, folders []string
 }
 
 // tablesOf loads a source's tables but for one. Where it knows their metadata files beforehand, it asks isWanted.
-func (c *Catalog) tablesOf(ctx context.Context, source *source, except *Table, isWanted func(metadataFile string) bool) ([]*Table, error) {
+func (c *Catalog) tablesOf(ctx context.Context, source *source, except *Table, skipsDamaged bool, isWanted func(metadataFile string) bool) ([]*Table, error) {
 	store, err := source.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -180,7 +184,7 @@ func (c *Catalog) tablesOf(ctx context.Context, source *source, except *Table, i
 			version, err := store.Load(ctx, name)
 			if err == nil {
 				tables[i] = c.newTable(database{source.databaseName(name.Namespace), name.Namespace, store}, name.Table, version)
-			} else if !errors.Is(err, ErrNoTable) {
+			} else if !errors.Is(err, ErrNoTable) && (!skipsDamaged || !errors.Is(err, metastore.ErrUnreadable)) {
 				return about("table", name, err)
 			}
 			return nil

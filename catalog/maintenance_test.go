@@ -174,3 +174,48 @@ func TestDropDeletesOnlyWhatIsTheTablesAlone(t *testing.T) {
 	require.NoError(t, f.DropTable(f.ctx, tableName, PurgeAll))
 	require.Equal(t, []string{adopted.URL}, slices.DeleteFunc(f.io.urls("s3://bucket"), isMetadataFile))
 }
+
+func TestATableThatOnceWroteIntoAFolderStaysItsNeighbour(t *testing.T) {
+	f := newFixture(t, "sqlite")
+	host := must(f.CreateTable(f.ctx, Name{"db", "host"}, Definition{Columns: columns}, false))
+	require.NoError(t, host.Commit(f.ctx))
+	f.create("write.data.path", host.Table().Location()+"/data").insert(1)
+	f.alter(RemoveProperties{Keys: []string{"write.data.path"}})
+	require.Len(t, must(f.Neighbours(f.ctx, host.Table())), 1)
+	require.NoError(t, f.DropTable(f.ctx, host.Table().Name(), PurgeOwn))
+	f.requireIDs(1)
+}
+
+func TestATableIsTheNeighbourOfWhatItAdopted(t *testing.T) {
+	f := newFixture(t, "sqlite").create()
+	adopted := lake.WrittenFile{URL: "s3://bucket/raw/a/f", Rows: 1, Partition: []types.Value{types.IntValue(types.Int32Type, 0)}}
+	f.change(func(tx *Transaction) error { return tx.AddFiles(f.ctx, []lake.WrittenFile{adopted}, true) })
+	raw := must(f.CreateTable(f.ctx, Name{"db", "raw"}, Definition{Columns: columns, Location: "s3://bucket/raw"}, false))
+	require.Len(t, must(f.Neighbours(f.ctx, raw.Table())), 1)
+
+	f.alter(RenameColumn{Column: "id", To: "old"}, AddColumn{Column: column("id", types.Int64Type)})
+	read := must(f.table().Read(Version{})).Columns()
+	require.Equal(t, [][]string{{"id", "old"}, {}}, [][]string{read[0].Aliases, read[2].Aliases})
+	require.ErrorContains(t, f.begin().AddFiles(f.ctx, []lake.WrittenFile{adopted}, false), "names another column")
+}
+
+func TestARegisteredTwinDeletesNoMetadataOfTheOriginal(t *testing.T) {
+	f := newFixture(t, "sqlite").create("write.metadata.delete-after-commit.enabled", "true", "write.metadata.previous-versions-max", "1")
+	original := f.table().MetadataFile()
+	require.NoError(t, f.RenameTable(f.ctx, tableName, Name{"db", "original"}))
+	must(f.RegisterTable(f.ctx, tableName, original))
+	for id := range int64(3) {
+		f.insert(id)
+	}
+	require.Contains(t, f.io.urls(warehouse), original)
+}
+
+func TestARollbackKeepsNotNullTrue(t *testing.T) {
+	f := newFixture(t, "sqlite").create()
+	null := lake.WrittenFile{URL: "null", Rows: 1, Partition: []types.Value{types.NullValue(types.Int32Type)}}
+	f.change(func(tx *Transaction) error { return tx.Write(f.ctx, Write{Files: []lake.WrittenFile{null}}) })
+	f.change(func(tx *Transaction) error { return tx.Write(f.ctx, Write{Overwrite: lake.And{}}) })
+	f.alter(SetRequired{Column: "part", Required: true})
+	require.ErrorContains(t, f.begin().RollbackTo(f.ctx, f.table().Snapshots()[0].ID), `NULL in column "part"`)
+	require.ErrorContains(t, f.begin().Alter(f.ctx, SetProperties{Properties: map[string]string{"history.expire.max-ref-age-ms": "-1"}}), "positive")
+}

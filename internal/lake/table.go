@@ -35,7 +35,7 @@ type Column struct {
 	Required bool
 	// FieldID finds the column in a file. With 0 it is found by name.
 	FieldID int
-	// Aliases find the column in a file that has no field ids.
+	// Aliases, unless nil, find the column in place of its Name in a file that has no field ids.
 	Aliases []string
 	// Default stands in where a file lacks the column. Nil means NULL.
 	Default *types.Value

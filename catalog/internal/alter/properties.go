@@ -22,7 +22,9 @@ const (
 	defaultFormatVersion = 2
 )
 
-func isOurMark(key string) bool { return key == createdByProperty || key == managedProperty }
+func isOurMark(key string) bool {
+	return slices.Contains([]string{createdByProperty, managedProperty, metadata.OtherFoldersProperty, metadata.RegisteredProperty}, key)
+}
 
 // IsManaged reports whether lakesql created the table, in a folder made for it alone.
 func IsManaged(table *metadata.Table) bool { return table.Properties.Bool(managedProperty, false) }
@@ -59,18 +61,19 @@ var (
 	countProperties = []string{
 		"write.target-file-size-bytes", "write.metadata.previous-versions-max", "commit.manifest.target-size-bytes",
 		"commit.manifest.min-count-to-merge", "commit.retry.total-timeout-ms",
+		"history.expire.max-snapshot-age-ms", "history.expire.min-snapshots-to-keep", "history.expire.max-ref-age-ms",
 	}
 	// reservedProperties stand for parts of the metadata in other engines.
 	reservedProperties = []string{
 		"uuid", "snapshot-count", "current-snapshot-id", "current-snapshot-summary", "current-snapshot-timestamp-ms",
-		"current-schema", "default-partition-spec", "default-sort-order", createdByProperty, managedProperty,
+		"current-schema", "default-partition-spec", "default-sort-order",
 	}
 )
 
 func checkProperty(key, value string) error {
 	choices, isChoice := choiceProperties[key]
 	switch count, err := strconv.ParseInt(value, 10, 64); {
-	case key == "" || slices.Contains(reservedProperties, key):
+	case key == "" || slices.Contains(reservedProperties, key) || isOurMark(key):
 		return fmt.Errorf("the property %q can't be set", key)
 	case isChoice && !slices.Contains(choices, strings.ToLower(value)):
 		return fmt.Errorf("the property %s must be %s, not %q", key, strings.Join(choices, " or "), value)
@@ -79,6 +82,16 @@ func checkProperty(key, value string) error {
 	case key == metadata.NameMappingProperty:
 		_, err := metadata.ParseNameMapping(value)
 		return err
+	}
+	return nil
+}
+
+// CheckRetention returns an error if another engine has set a retention that would be misread.
+func CheckRetention(table *metadata.Table) error {
+	for key, value := range table.Properties {
+		if err := checkProperty(key, value); err != nil && strings.HasPrefix(key, "history.expire.") {
+			return err
+		}
 	}
 	return nil
 }
@@ -135,7 +148,16 @@ func MapNames(table *metadata.Table) error {
 	if _, ok := table.Properties[metadata.NameMappingProperty]; !ok {
 		table.Properties[metadata.NameMappingProperty] = "[]"
 	}
-	return (&Editor{Table: table, schema: *table.Schema()}).extendNameMapping()
+	if err := (&Editor{Table: table, schema: *table.Schema()}).extendNameMapping(); err != nil {
+		return err
+	}
+	columns, err := table.ReadColumns(table.Schema().Fields)
+	for _, column := range columns {
+		if !slices.Contains(column.Aliases, column.Name) {
+			return fmt.Errorf("in the files that the table has adopted, %q names another column than it now does, so no more can be adopted", column.Name)
+		}
+	}
+	return err
 }
 
 func (e *Editor) extendNameMapping() error {

@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"lakesql/catalog/internal/alter"
 	"lakesql/catalog/internal/ddl"
@@ -15,9 +16,36 @@ func (t *Transaction) edit(ctx context.Context, change step) error {
 	return t.stage(ctx, nil, func(ctx context.Context, d *draft) error {
 		before := d.table.Clone()
 		err := change(ctx, d)
+		if err == nil {
+			err = d.checkMovedBranches(ctx, before)
+		}
 		d.changed = d.changed || err == nil && !isAlike(before, d.table)
 		return err
 	})
+}
+
+// checkMovedBranches refuses to put a branch at a snapshot that may hold NULL in a column that has since become NOT NULL.
+func (d *draft) checkMovedBranches(ctx context.Context, before *metadata.Table) error {
+	for name, ref := range d.table.Refs {
+		head := d.table.Head(name)
+		if ref.Type != metadata.Branch || ref.SnapshotID == before.Refs[name].SnapshotID || head.SchemaID == nil {
+			continue
+		}
+		then := d.table.SchemaByID(*head.SchemaID)
+		for _, field := range d.table.Schema().Fields {
+			if !field.Required || then == nil {
+				continue
+			} else if old := then.Path(field.ID); old != nil && old[0].Required || old == nil && field.InitialDefault != nil {
+				continue
+			}
+			if may, err := d.branchMayHoldNulls(ctx, name, field.ID); err != nil {
+				return err
+			} else if may {
+				return fmt.Errorf("snapshot %d may hold NULL in column %q, which is now NOT NULL: make the column nullable first", head.ID, field.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // Alter stages the clauses of an ALTER TABLE.
@@ -34,14 +62,19 @@ func (d *draft) mayHoldNulls(ctx context.Context, fieldID int) (bool, error) {
 		if ref.Type != metadata.Branch {
 			continue
 		}
-		branch, err := snapshot.Open(name, d.store, d.table, ddl.Version{Ref: name})
-		if err != nil {
-			return false, err
-		} else if may, err := branch.MayHoldNulls(ctx, fieldID); may || err != nil {
+		if may, err := d.branchMayHoldNulls(ctx, name, fieldID); may || err != nil {
 			return may, err
 		}
 	}
 	return false, nil
+}
+
+func (d *draft) branchMayHoldNulls(ctx context.Context, name string, fieldID int) (bool, error) {
+	branch, err := snapshot.Open(name, d.store, d.table, ddl.Version{Ref: name})
+	if err != nil {
+		return false, err
+	}
+	return branch.MayHoldNulls(ctx, fieldID)
 }
 
 // Replace stages a new definition with no rows. The old snapshots stay, for time travel.
@@ -60,9 +93,11 @@ func (t *Transaction) Replace(ctx context.Context, definition ddl.Definition) er
 	})
 }
 
-// Disown stages that a plain DROP TABLE keeps the table's files.
+// Disown stages that the files so far may be another table's too, so that neither a plain drop nor a commit deletes any.
 func (t *Transaction) Disown(ctx context.Context) error {
+	registered := strconv.FormatInt(t.Base().Metadata.LastUpdatedMillis, 10)
 	return t.edit(ctx, func(_ context.Context, d *draft) error {
+		d.table.Properties[metadata.RegisteredProperty] = registered
 		alter.Disown(d.table)
 		return nil
 	})

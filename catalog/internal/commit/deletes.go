@@ -29,8 +29,10 @@ func (w *writer) deleteRows(ctx context.Context, d *draft, now *snapshot.Table) 
 	deletes, found := w.traces.follow(w.Deletes, tasks), map[string]bool{}
 	for _, task := range tasks {
 		rows := deletes[task.Path]
-		if rows == nil || found[task.Path] {
+		if rows == nil {
 			continue
+		} else if found[task.Path] {
+			return delta{}, fmt.Errorf("the table lists the file %s more than once, so its rows can't be told apart", task.Path)
 		} else if !rows.IsEmpty() && rows.Maximum() >= uint64(task.Rows) {
 			return delta{}, fmt.Errorf("%s has %d rows, so its row %d can't be deleted", task.Path, task.Rows, rows.Maximum())
 		}

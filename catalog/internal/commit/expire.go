@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"lakesql/catalog/internal/alter"
 	"lakesql/catalog/internal/ddl"
 	"lakesql/catalog/internal/manifest"
 	"lakesql/catalog/internal/metadata"
@@ -47,6 +48,8 @@ func (t *Transaction) Expire(ctx context.Context, expiry Expiry) error {
 		table := d.table
 		if !table.Properties.Bool("gc.enabled", true) {
 			return ErrNoGarbageCollection
+		} else if err := alter.CheckRetention(table); err != nil {
+			return err
 		}
 		now := time.Now().UnixMilli()
 		maps.DeleteFunc(table.Refs, func(name string, ref metadata.Ref) bool {

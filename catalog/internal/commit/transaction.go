@@ -100,7 +100,12 @@ func (t *Transaction) stage(ctx context.Context, given []string, change step) er
 	}
 	steps := append(slices.Clone(t.steps), func(ctx context.Context, d *draft) error {
 		d.use(given...)
-		return change(ctx, d)
+		folders := d.table.Folders()
+		err := change(ctx, d)
+		if len(d.table.Snapshots) > 0 {
+			d.table.NoteFolders(folders...)
+		}
+		return err
 	})
 	next := t.staged.fork()
 	err := t.run(ctx, next, steps[len(t.steps):])

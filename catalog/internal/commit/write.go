@@ -183,9 +183,11 @@ func (t *Transaction) AddFiles(ctx context.Context, files []lake.WrittenFile, ch
 	} else if err := w.add(t.staged.table, t.staged.table.DefaultSpecID, false, files); err != nil || len(files) == 0 {
 		return err
 	}
-	isAdded := map[string]bool{}
+	isAdded, folder := map[string]bool{}, fileio.Parent(files[0].URL)
 	for _, file := range files {
-		isAdded[fileio.Normalize(file.URL)] = true
+		for isAdded[fileio.Normalize(file.URL)] = true; folder != "" && !fileio.IsInside(file.URL, folder); {
+			folder = fileio.Parent(folder)
+		}
 	}
 	return t.stage(ctx, nil, func(ctx context.Context, d *draft) error {
 		if checkDuplicates {
@@ -196,6 +198,7 @@ func (t *Transaction) AddFiles(ctx context.Context, files []lake.WrittenFile, ch
 				return errors.New("the table already has the file " + live[i].Path)
 			}
 		}
+		d.table.NoteFolders(folder)
 		if err := alter.MapNames(d.table); err != nil {
 			return err
 		}

@@ -79,12 +79,15 @@ func (t Type) SQL() types.Type {
 // ReadColumns returns fields as a scan wants them: with the defaults of old
 // files, and the names from the table's name mapping.
 func (t *Table) ReadColumns(fields []Field) ([]lake.Column, error) {
-	aliases := map[int][]string{}
+	var aliases map[int][]string
 	if text, ok := t.Properties[NameMappingProperty]; ok {
 		mapping, err := ParseNameMapping(text)
 		if err != nil {
 			return nil, err
 		}
+		// With a mapping a field has no name but those that the mapping gives it.
+		aliases = map[int][]string{}
+		Walk(fields, func(f Field) { aliases[f.ID] = []string{} })
 		mapping.collect(aliases)
 	}
 	return toColumns(fields, aliases, func(f Field) json.RawMessage { return f.InitialDefault })
@@ -168,7 +171,7 @@ func ParseNameMapping(text string) (mapping NameMapping, err error) {
 func (m NameMapping) collect(aliases map[int][]string) {
 	for _, field := range m {
 		if field.ID != nil {
-			aliases[*field.ID] = field.Names
+			aliases[*field.ID] = append([]string{}, field.Names...)
 		}
 		field.Fields.collect(aliases)
 	}

@@ -78,12 +78,13 @@ func writeMetadata(ctx context.Context, io fileio.IO, base Version, next *metada
 // log, if the table asks for that.
 func deleteUnlogged(ctx context.Context, io fileio.IO, base, committed Version) {
 	next := committed.Metadata
-	if base.Metadata == nil || !next.Properties.Bool("write.metadata.delete-after-commit.enabled", false) {
+	if base.Metadata == nil || !next.Properties.Bool("write.metadata.delete-after-commit.enabled", false) || !next.Properties.Bool("gc.enabled", true) {
 		return
 	}
 	var files []string
 	for _, entry := range base.Metadata.MetadataLog {
-		if !slices.Contains(next.MetadataLog, entry) && fileio.IsInside(entry.File, next.Folder("metadata")) {
+		isOwn := entry.TimestampMillis > next.Properties.Int(metadata.RegisteredProperty, 0)
+		if isOwn && !slices.Contains(next.MetadataLog, entry) && fileio.IsInside(entry.File, next.Folder("metadata")) {
 			files = append(files, entry.File)
 		}
 	}

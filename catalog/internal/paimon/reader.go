@@ -68,7 +68,7 @@ func (r *reader) findRules() (err error) {
 	}
 	for _, i := range r.keyColumns {
 		// Files in thin mode have a key only among their values.
-		r.rules.Keys = append(r.rules.Keys, lake.Column{Name: r.columns[i].Name, Aliases: []string{"_KEY_" + r.columns[i].Name}, Type: r.columns[i].Type, Required: true})
+		r.rules.Keys = append(r.rules.Keys, lake.Column{Name: r.columns[i].Name, Aliases: []string{"_KEY_" + r.columns[i].Name, r.columns[i].Name}, Type: r.columns[i].Type, Required: true})
 	}
 	engine := strings.ToLower(cmp.Or(options["merge-engine"], "deduplicate"))
 	r.isCompactedOnly = engine == "first-row" || options.Bool("deletion-vectors.enabled", false) && !options.Bool("deletion-vectors.merge-on-read", false)

@@ -102,7 +102,10 @@ func (n *node) find(column *lake.Column, ignoreCase bool) *node {
 	if column.FieldID != 0 && where(func(child *node) bool { return child.column.FieldID != 0 }) != nil {
 		return where(func(child *node) bool { return child.column.FieldID == column.FieldID })
 	}
-	names := append(slices.Clip(column.Aliases), column.Name)
+	names := column.Aliases
+	if names == nil {
+		names = []string{column.Name}
+	}
 	found := where(func(child *node) bool { return slices.Contains(names, child.column.Name) })
 	if found == nil && ignoreCase {
 		found = where(func(child *node) bool {
