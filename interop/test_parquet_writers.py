@@ -26,7 +26,7 @@ def sample() -> pa.Table:
         return pa.array([None if draw.random() < null_rate else value() for _ in range(ROWS)], type_)
 
     def signed(bits: int) -> int:
-        return draw.getrandbits(draw.choice([3, bits])) - 2 ** (bits - 1)
+        return draw.getrandbits(draw.choice([3, bits])) - (1 << (bits - 1))
 
     def text() -> str:
         return draw.choice(["", "é", "https://example.com/"]) + "ab" * draw.randrange(9) + str(draw.randrange(300))

@@ -145,7 +145,7 @@ func TestBatchesAllocateNothing(t *testing.T) {
 	for i := range rows {
 		rows[i], _ = newMixedRow(random, int64(i), 0.1)
 	}
-	file := save(t, encode(t, rows, parquetgo.PageBufferSize(1<<30), parquetgo.Compression(&parquetgo.Zstd)))
+	file := save(t, encode(t, rows, parquetgo.PageBufferSize(1<<23), parquetgo.Compression(&parquetgo.Zstd)))
 	s := scan.Start(t.Context(), scan.Options{
 		Store: newStore(t), Table: &listedTable{columns: mixedColumns, files: []lake.File{file}}, Output: []int{0, 1, 2, 3, 4, 6, 7},
 		Filters: []scan.FilterSpec{{Columns: []int{1}, New: func() scan.Filter { return &everyThird{} }}}, BatchRows: 256, Ordered: true,
@@ -201,7 +201,7 @@ func TestReadersShareLongPages(t *testing.T) {
 		}
 	}
 	for version, codec := range map[int]compress.Codec{1: &parquetgo.Zstd, 2: &parquetgo.Snappy} {
-		data := encode(t, rows, parquetgo.PageBufferSize(1<<30), parquetgo.DataPageVersion(version), parquetgo.Compression(codec))
+		data := encode(t, rows, parquetgo.PageBufferSize(1<<23), parquetgo.DataPageVersion(version), parquetgo.Compression(codec))
 		table := &listedTable{columns: []lake.Column{eventColumns[0], mixedColumns[3]}, files: []lake.File{save(t, data)}}
 		for _, every := range []int{1, 3, 20_000} {
 			var want []string
