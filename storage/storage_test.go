@@ -141,7 +141,7 @@ func TestBadURLs(t *testing.T) {
 	client := newClient(t, storage.Options{})
 	for url, cause := range map[string]string{
 		"":                         "empty",
-		"hdfs://host/key":          "hdfs:// URLs are not supported",
+		"sftp://host/key":          "sftp:// URLs are not supported",
 		"gs://me:hunter2@bucket/x": "no credentials",
 		"gs://Bucket/x":            "name is not valid",
 		"az://me:hunter2@box/x":    "no credentials",
