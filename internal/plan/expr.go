@@ -66,6 +66,23 @@ type Expr struct {
 	Name     string      // OpColumn, OpAssign
 	Value    types.Value // OpConstant
 	Function *Function   // OpCall
+
+	operations int // in the whole tree, where a part counts each time that it occurs
+}
+
+// maxOperations stops an expression that repeats its operands, as nested NULLIFs
+// do, from growing exponentially.
+const maxOperations = 100_000
+
+func (e *Expr) counted() *Expr {
+	e.operations = 1
+	for _, arg := range e.Args {
+		e.operations += arg.operations
+	}
+	if e.operations > maxOperations {
+		sqlerr.Throwf(sqlerr.TooComplex, "an expression has more than %d operations, once its repeated parts are written out", maxOperations)
+	}
+	return e
 }
 
 // Function is a function bound to argument types. Calls are equal when their
@@ -118,7 +135,7 @@ func New(op Op, t types.Type, args ...*Expr) *Expr {
 	case OpCast:
 		nullable = nullable || t.IsTemporal() && !args[0].Type.IsTemporal()
 	}
-	return &Expr{Op: op, Type: t, Nullable: nullable, Args: args}
+	return (&Expr{Op: op, Type: t, Nullable: nullable, Args: args}).counted()
 }
 
 // Predicate returns a boolean expression.
@@ -216,7 +233,7 @@ func (e *Expr) Equal(other *Expr) bool {
 func (e *Expr) WithArgs(args ...*Expr) *Expr {
 	changed := *e
 	changed.Args = args
-	return &changed
+	return changed.counted()
 }
 
 // MapArgs returns e with change applied to each argument.

@@ -34,6 +34,7 @@ const (
 	ColumnListDiffers    Code = 1353
 	DivisionByZero       Code = 1365
 	WrongColumnValue     Code = 1366
+	TooComplex           Code = 1436
 	DatetimeOverflow     Code = 1441
 	ViewRecursion        Code = 1462
 	WrongValue           Code = 1525

@@ -90,11 +90,12 @@ func (c *clause) argumentClause() *clause {
 	return &inner
 }
 
-// addAggregate gives a call to the innermost query whose columns it reads.
+// addAggregate gives a call to the innermost query whose columns it reads, or
+// for none to the innermost where an aggregate may stand.
 func (c *clause) addAggregate(call plan.AggregateCall) *plan.Expr {
-	uses, owner := plan.Uses(slices.Concat(call.Args, call.Distinct)...), c
+	uses, owner := plan.Reads(&plan.Aggregate{Calls: []plan.AggregateCall{call}}), c
 	for at := c; at != nil; at = at.outer {
-		if slices.ContainsFunc(at.fields, func(f field) bool { return uses.Has(f.column().ID) }) {
+		if uses.IsEmpty() && at.grouped || slices.ContainsFunc(at.fields, func(f field) bool { return uses.Has(f.column().ID) }) {
 			if at.grouped {
 				owner = at
 			}
@@ -279,7 +280,7 @@ func (c *clause) groupConcat(e *ast.GroupConcatExpr) *plan.Expr {
 		call.Distinct = plan.Map(args, c.Key)
 		call.Order = append(call.Order, plan.Map(call.Distinct, func(key *plan.Expr) plan.SortKey { return plan.SortKey{Expr: key} })...)
 	}
-	return c.addAggregate(call)
+	return c.collatedLike(c.addAggregate(call), args...)
 }
 
 func text(s string) *plan.Expr { return plan.Constant(types.StringValue(s)) }

@@ -11,6 +11,7 @@
 package bind
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -49,7 +50,7 @@ type binder struct {
 }
 
 // maxQueries bounds what views and common table expressions can multiply a statement to.
-const maxQueries = 100_000
+const maxQueries = 20_000
 
 // scope is all that a query can see around it.
 type scope struct {
@@ -83,6 +84,7 @@ func Query(ctx *sql.Context, statement ast.SelectStatement, options Options) pla
 }
 
 func (s scope) query(statement ast.SelectStatement) relation {
+	sqlerr.Check(context.Cause(s.ctx))
 	if s.queries++; s.queries > maxQueries {
 		sqlerr.Throwf(sqlerr.TooManyTables, "the statement has more than %d queries, once its views are expanded", maxQueries)
 	}

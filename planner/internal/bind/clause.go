@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -67,18 +68,22 @@ func (c *clause) resolve(e ast.Expr) *plan.Expr {
 	return nil
 }
 
-func isVariable(name *ast.ColName) bool {
-	return strings.HasPrefix(name.Name.String(), "@") || strings.HasPrefix(name.Qualifier.Name.String(), "@")
+// looksLikeVariable may also be true of a quoted name, such as the `@timestamp` of log files.
+func looksLikeVariable(name *ast.ColName) bool {
+	return strings.HasPrefix(cmp.Or(name.Qualifier.Name.String(), name.Name.String()), "@")
 }
 
 func (c *clause) column(name *ast.ColName) *plan.Expr {
-	if isVariable(name) {
-		return nil
-	}
 	for at := c; at != nil; at = at.outer {
+		if looksLikeVariable(name) && len(matching(at.fields, name.Qualifier, name.Name.String())) == 0 {
+			continue
+		}
 		if value := at.ownColumn(name, at != c); value != nil {
 			return value
 		}
+	}
+	if looksLikeVariable(name) {
+		return nil
 	}
 	written := field{database: name.Qualifier.DbQualifier.String(), table: name.Qualifier.Name.String(), name: name.Name.String()}
 	sqlerr.Throwf(sqlerr.UnknownColumn, "Unknown column '%s' in '%s'", written, c.name)
@@ -87,8 +92,12 @@ func (c *clause) column(name *ast.ColName) *plan.Expr {
 
 func (c *clause) ownColumn(name *ast.ColName, fromSubquery bool) *plan.Expr {
 	found := matching(c.fields, name.Qualifier, name.Name.String())
-	if len(found) == 1 && (c.aliases != groupingKeysFirst || c.block.groups.hasKey(found[0].value)) {
-		return found[0].value
+	preferred := found
+	if c.aliases == groupingKeysFirst {
+		preferred, _ = plan.Split(found, func(f field) bool { return c.block.groups.hasKey(f.value) })
+	}
+	if len(preferred) == 1 {
+		return preferred[0].value
 	}
 	if name.Qualifier.IsEmpty() && (c.aliases > aliasesInSubqueries || c.aliases == aliasesInSubqueries && fromSubquery) {
 		if item := c.block.itemNamed(name.Name.String(), c.name); item != nil {

@@ -95,13 +95,22 @@ func isCheap(node plan.Node) bool {
 
 func mentions(statement ast.SelectStatement, table string) (found bool) {
 	syntax.Walk(statement, func(node any) bool {
-		if source, ok := node.(*ast.AliasedTableExpr); ok {
-			name, ok := source.Expr.(ast.TableName)
+		switch node := node.(type) {
+		case *ast.Select:
+			return !found && !defines(node.With, table)
+		case *ast.SetOp:
+			return !found && !defines(node.With, table)
+		case *ast.AliasedTableExpr:
+			name, ok := node.Expr.(ast.TableName)
 			found = found || ok && name.DbQualifier.IsEmpty() && strings.EqualFold(name.Name.String(), table)
 		}
 		return !found
 	})
 	return found
+}
+
+func defines(with *ast.With, table string) bool {
+	return with != nil && slices.ContainsFunc(with.Ctes, func(cte *ast.CommonTableExpr) bool { return strings.EqualFold(cte.As.String(), table) })
 }
 
 func (s scope) recursion(name string, names []string, body ast.SelectStatement) relation {

@@ -41,7 +41,11 @@ func (b *block) bindGroupBy() {
 		case item.syntax == nil:
 			b.groups.addKey(item.value)
 		default:
+			keys, isNew := len(b.groups.keys), item.value == nil
 			item.value = b.addKey(b.clause(c.name, noAliases, c.steps), item.syntax)
+			if isNew && b.groups.level != nil && len(b.groups.keys) == keys {
+				item.value = b.groups.repeatKey(item.value)
+			}
 		}
 	}
 }
@@ -61,6 +65,9 @@ func (b *block) addKey(c *clause, e ast.Expr) *plan.Expr {
 	e = unparenthesized(e)
 	bound := c.bind(e)
 	value := b.groups.addKey(bound)
+	if bound.Calls("collate") && bound.Args[0].Op == plan.OpColumn {
+		b.anyValues = b.anyValues.Union(plan.Uses(bound))
+	}
 	if _, isName := e.(*ast.ColName); !isName && !bound.IsConstant() && b.Key(bound) == bound {
 		b.writtenKeys = append(b.writtenKeys, writtenKey{reflect.TypeOf(e), c.spelling(e), value})
 	}

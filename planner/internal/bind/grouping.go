@@ -66,6 +66,17 @@ func (g *grouping) addKey(e *plan.Expr) *plan.Expr {
 	return g.collatedLike(g.resultOf(e), e)
 }
 
+// repeatKey gives the key that was just listed again a column of its own, which a ROLLUP makes NULL sooner.
+func (g *grouping) repeatKey(value *plan.Expr) *plan.Expr {
+	at := slices.IndexFunc(g.keys, func(key plan.Assignment) bool { return key.ID == value.ID })
+	if at < 0 {
+		return value
+	}
+	again := plan.Assignment{Column: g.ids.Like(g.keys[at].Column), Expr: g.keys[at].Expr}
+	g.keys, g.results, g.nullUntil[again.ID] = append(g.keys, again), append(g.results, again), g.listed-1
+	return again.Ref()
+}
+
 func (g *grouping) addResult(e *plan.Expr) plan.Assignment {
 	result := plan.Assignment{Column: g.columnFor(e), Expr: e}
 	if g.level != nil {

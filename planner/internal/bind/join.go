@@ -13,7 +13,20 @@ import (
 )
 
 // joined returns a join whose right side may read columns of its left.
-func (b *binder) joined(join *plan.Join) plan.Node { return decorrelate.Join(b.ids, join) }
+func (b *binder) joined(join *plan.Join) plan.Node {
+	node, count := decorrelate.Join(b.ids, join), 0
+	tooMany := func(plan.Node) bool {
+		count++
+		return count > maxNodes
+	}
+	if node != join && plan.Contains(node, tooMany) {
+		sqlerr.Throwf(sqlerr.TooComplex, "the statement's correlated subqueries need a plan of more than %d operators", maxNodes)
+	}
+	return node
+}
+
+// maxNodes bounds a plan in which nested subqueries have repeated their outer query.
+const maxNodes = 10_000
 
 func (s scope) join(syntax *ast.JoinTableExpr, lateral []field) relation {
 	words := strings.Fields(syntax.Join)

@@ -72,11 +72,19 @@ func (s scope) selectFrom(rows relation, syntax *ast.Select) relation {
 	}
 	b.bindOrderBy()
 
-	node := b.applyWindows(b.applyGrouping())
+	node := b.applyGrouping()
+	late := b.takeStepsAfterLimit(node)
+	node = b.applyWindows(node)
 	if syntax.QueryOpts.Distinct {
 		node = b.applyDistinct(node)
 	}
-	return b.finish(node)
+	if len(late) > 0 {
+		// Their joins lose the order, so finish sorts the few rows again.
+		return b.finish(b.apply(b.limit(sorted(node, b.order)), late...))
+	}
+	result := b.finish(node)
+	result.node = b.limit(result.node)
+	return result
 }
 
 func (b *block) clause(name string, aliases aliasRule, steps *[]step) *clause {
@@ -124,7 +132,7 @@ func nameOf(e *ast.AliasedExpr) string {
 	}
 	switch inner := unparenthesized(e.Expr).(type) {
 	case *ast.ColName:
-		if !isVariable(inner) {
+		if !looksLikeVariable(inner) || e.InputExpression == "" && inner.Qualifier.IsEmpty() || strings.HasPrefix(e.InputExpression, "`") {
 			return inner.Name.String()
 		}
 	case *ast.SQLVal:
@@ -182,7 +190,7 @@ func position(e ast.Expr, count int, clause string) (index int, ok bool) {
 
 func bareName(e ast.Expr) (string, bool) {
 	name, ok := unparenthesized(e).(*ast.ColName)
-	if !ok || !name.Qualifier.IsEmpty() || isVariable(name) {
+	if !ok || !name.Qualifier.IsEmpty() {
 		return "", false
 	}
 	return name.Name.String(), true
@@ -204,6 +212,25 @@ func (b *block) bindOrderBy() {
 	if len(b.order) == 0 && !b.syntax.QueryOpts.Distinct && len(b.windows) == 0 {
 		b.order = b.groups.rollupOrder()
 	}
+}
+
+// takeStepsAfterLimit removes the subqueries that only the SELECT list reads, if
+// a LIMIT lets them wait for the few rows that are left.
+func (b *block) takeStepsAfterLimit(rows plan.Node) (late []step) {
+	if b.syntax.Limit == nil || b.syntax.QueryOpts.Distinct || len(b.afterGroups) == 0 || !plan.IsSelfContained(rows) {
+		return nil
+	}
+	needed := plan.Uses(b.having...).Union(plan.Reads(&plan.Sort{Keys: b.order}))
+	for _, window := range b.windows {
+		needed = needed.Union(plan.Reads(window))
+	}
+	for _, s := range slices.Backward(b.afterGroups) {
+		if s.yields().Overlaps(needed) {
+			needed = needed.Union(s.needs())
+		}
+	}
+	b.afterGroups, late = plan.Split(b.afterGroups, func(s step) bool { return s.yields().Overlaps(needed) })
+	return late
 }
 
 // applyWindows adds HAVING, then the windows, and each step as early as it can go.
@@ -255,24 +282,33 @@ func (b *block) describe(column *plan.Expr) string {
 	return column.Name
 }
 
-// finish computes the items, and sorts and limits them.
+// finish computes the items, and sorts them.
 func (b *block) finish(node plan.Node) relation {
 	result := b.materialize(relation{node, plan.Map(b.items, func(i *item) field { return field{name: i.name, value: i.value} })})
-	order := slices.DeleteFunc(b.order, func(key plan.SortKey) bool { return key.Expr.IsConstant() })
-	for i, key := range order {
-		if at := slices.IndexFunc(b.items, func(item *item) bool { return item.value.Equal(key.Expr) }); at >= 0 {
-			order[i].Expr = result.fields[at].column().Ref()
+	result.node = sorted(result.node, plan.Map(b.order, func(key plan.SortKey) plan.SortKey {
+		if at := slices.IndexFunc(b.items, func(item *item) bool { return item.value.Equal(key.Expr) }); at >= 0 && !key.Expr.IsConstant() {
+			key.Expr = result.fields[at].column().Ref()
 		}
-	}
-	if len(order) > 0 {
-		result.node = &plan.Sort{Input: result.node, Keys: order, Limit: plan.NoLimit}
-	}
-	if syntax := b.syntax.Limit; syntax != nil {
-		limit := &plan.Limit{Input: result.node, Count: b.count(syntax.Rowcount, "LIMIT", 0)}
-		if syntax.Offset != nil {
-			limit.Offset = b.count(syntax.Offset, "OFFSET", 0)
-		}
-		result.node = limit
-	}
+		return key
+	}))
 	return result
+}
+
+func sorted(node plan.Node, order []plan.SortKey) plan.Node {
+	if _, keys := plan.Split(order, func(key plan.SortKey) bool { return key.Expr.IsConstant() }); len(keys) > 0 {
+		return &plan.Sort{Input: node, Keys: keys, Limit: plan.NoLimit}
+	}
+	return node
+}
+
+func (b *block) limit(node plan.Node) plan.Node {
+	syntax := b.syntax.Limit
+	if syntax == nil {
+		return node
+	}
+	limit := &plan.Limit{Input: node, Count: b.count(syntax.Rowcount, "LIMIT", 0)}
+	if syntax.Offset != nil {
+		limit.Offset = b.count(syntax.Offset, "OFFSET", 0)
+	}
+	return limit
 }

@@ -101,6 +101,10 @@ func (s scope) intersectOrExcept(syntax *ast.SetOp) relation {
 	left, right := s.query(syntax.Left), s.query(syntax.Right)
 	columns := s.commonColumns([]relation{left, right})
 	left, right = s.converted(left, columns), s.converted(right, columns)
+	for i, f := range left.fields {
+		values := []*plan.Expr{f.value, right.fields[i].value}
+		left.fields[i].value, right.fields[i].value = s.collatedLike(values[0], values...), s.collatedLike(values[1], values...)
+	}
 	join := &plan.Join{Kind: plan.SemiJoin}
 	if strings.HasPrefix(syntax.Type, ast.ExceptStr) {
 		join.Kind = plan.AntiJoin

@@ -80,6 +80,8 @@ func (c *clause) subqueryComparison(e *ast.ComparisonExpr) *plan.Expr {
 		return c.any(plan.OpEqual, e.Left, query)
 	case isQuery && e.Operator == ast.NotInStr:
 		return plan.Not(c.any(plan.OpEqual, e.Left, query))
+	case leftIsQuery && (e.Operator == ast.InStr || e.Operator == ast.NotInStr):
+		return c.rowInList(e)
 	case !isComparison:
 		return nil
 	}
@@ -94,6 +96,24 @@ func (c *clause) subqueryComparison(e *ast.ComparisonExpr) *plan.Expr {
 	}
 	left := c.row(e.Left, anyNumber)
 	return c.compare(op, left, c.row(right, len(left)))
+}
+
+// rowInList binds (query) IN ((a, b), ...), and returns nil for a list of single values.
+func (c *clause) rowInList(e *ast.ComparisonExpr) *plan.Expr {
+	list, _ := e.Right.(ast.ValTuple)
+	if len(list) == 0 {
+		return nil
+	}
+	first, ok := list[0].(ast.ValTuple)
+	if !ok {
+		return nil
+	}
+	left := c.row(e.Left, len(first))
+	found := plan.Or(plan.Map(list, func(row ast.Expr) *plan.Expr { return c.compare(plan.OpEqual, left, c.row(row, len(left))) })...)
+	if e.Operator == ast.NotInStr {
+		return plan.Not(found)
+	}
+	return found
 }
 
 func quantified(e ast.Expr, quantifier string) (*ast.Subquery, bool) {

@@ -89,7 +89,7 @@ func (d *decorrelation) hoist(node plan.Node) (rest plan.Node, conditions []*pla
 		return plan.NewFilter(rest, kept...), slices.Concat(conditions, own), ok
 	case *plan.Project:
 		rest, conditions, ok = d.hoist(n.Input)
-		return plan.NewProject(rest, n.Added...), conditions, ok && !plan.Reads(n).Overlaps(d.set)
+		return plan.NewProject(rest, n.Added...), conditions, ok && !plan.Reads(n).Overlaps(d.set) && !slices.ContainsFunc(plan.Exprs(n), (*plan.Expr).IsVolatile)
 	case *plan.Sort:
 		return d.hoist(n.Input)
 	case *plan.Join:
@@ -104,8 +104,8 @@ func (d *decorrelation) hoistFromJoin(join plan.Join) (rest plan.Node, condition
 	}
 	if join.Kind != plan.InnerJoin {
 		// A single join must not see rows that a condition would have dropped: one may have two matches.
-		return &join, conditions, join.Kind != plan.SingleJoin && !d.isCorrelated(join.Right) && !plan.Reads(&join).Overlaps(d.set) ||
-			isOneRow(join.Right) && !d.isCorrelated(join.Right)
+		mayFail := join.Kind == plan.SingleJoin && !isOneRow(join.Right)
+		return &join, conditions, !mayFail && !d.isCorrelated(join.Right) && !plan.Reads(&join).Overlaps(d.set)
 	}
 	var own, fromRight []*plan.Expr
 	own, join.Conditions = plan.Split(join.Conditions, d.set.Touches)

@@ -135,7 +135,27 @@ func (d *decorrelation) distinctValues(keys []plan.Assignment) plan.Node {
 		columns := d.left.Columns()
 		d.left = &plan.SharedScan{Shared: &plan.Shared{Name: "outer rows", Plan: d.left}, Output: columns, Sources: columns}
 	}
-	return &plan.Aggregate{Input: d.left, Keys: keys}
+	return &plan.Aggregate{Input: belowSubqueries(d.left, plan.Uses(plan.ExprsOf(keys)...)), Keys: keys}
+}
+
+// belowSubqueries strips the joins of earlier subqueries that don't give any of
+// the columns. That loses no value, and keeps each subquery from doubling the plan.
+func belowSubqueries(node plan.Node, columns plan.ColumnSet) plan.Node {
+	for below := node; ; {
+		join, isJoin := below.(*plan.Join)
+		switch below.(type) {
+		case *plan.Filter, *plan.Project, *plan.Join:
+			below = plan.Inputs(below)[0]
+		default:
+			return node
+		}
+		if isJoin && (join.Kind == plan.InnerJoin || join.Kind == plan.FullJoin) || !columns.Without(plan.SetOf(below.Columns()...)).IsEmpty() {
+			return node
+		}
+		if isJoin {
+			node = below
+		}
+	}
 }
 
 func (d *decorrelation) group(n *plan.Aggregate) pushed {

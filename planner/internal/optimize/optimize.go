@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
 )
 
 // Rule names an optimization.
@@ -66,6 +67,7 @@ func Query(ctx context.Context, query plan.Query, options Options) plan.Query {
 		{unusedSorts, o.everyNode(dropUnusedSorts)},
 		{filterPushdown, o.pushFilters},
 		{columnPruning, o.pruneColumns},
+		{subqueryJoins, o.everyNode(o.hashRowTest)},
 		{metadataAggregates, o.everyNode(o.answerFromMetadata)},
 		{splitAggregates, o.everyNode(o.splitAggregate)},
 		{topN, o.everyNode(boundSort)},
@@ -73,7 +75,7 @@ func Query(ctx context.Context, query plan.Query, options Options) plan.Query {
 		{columnPruning, o.pruneColumns},
 		{joinOrder, o.orderJoins},
 	} {
-		if o.uses(pass.rule) {
+		if sqlerr.Check(context.Cause(ctx)); o.uses(pass.rule) {
 			pass.run()
 		}
 	}
@@ -135,52 +137,6 @@ func (o *optimizer) inlineShared() {
 		}
 		return plan.NewProject(scan.Shared.Plan, renamed...)
 	})()
-}
-
-// relaxSingleJoin drops the check for a second row where there can be none.
-func relaxSingleJoin(node plan.Node) plan.Node {
-	if join, ok := node.(*plan.Join); ok && join.Kind == plan.SingleJoin && matchesOnce(join) {
-		relaxed := *join
-		relaxed.Kind = plan.LeftJoin
-		return &relaxed
-	}
-	return node
-}
-
-// matchesOnce reports whether no left row can have two matches.
-func matchesOnce(join *plan.Join) bool {
-	keys, _, _ := join.Keys()
-	columns, _ := plan.Split(plan.Map(keys, func(key plan.JoinKey) *plan.Expr { return key.Right }), isColumn)
-	return isUnique(join.Right, plan.Uses(columns...))
-}
-
-// isUnique reports whether no two rows of node agree on the columns.
-func isUnique(node plan.Node, columns plan.ColumnSet) bool {
-	switch n := node.(type) {
-	case *plan.Project:
-		for _, added := range n.Added {
-			if columns.Has(added.ID) && isColumn(added.Expr) {
-				columns = columns.Union(plan.Uses(added.Expr))
-			}
-		}
-		return isUnique(n.Input, columns)
-	case *plan.Filter:
-		for _, e := range n.Conditions {
-			if e.Op == plan.OpEqual && isColumn(e.Args[0]) && e.Args[1].IsConstant() {
-				columns = columns.Union(plan.Uses(e))
-			}
-		}
-		return isUnique(n.Input, columns)
-	case *plan.Sort:
-		return isUnique(n.Input, columns)
-	case *plan.Limit:
-		return n.Count == 1 || isUnique(n.Input, columns)
-	case *plan.Aggregate:
-		return !slices.ContainsFunc(n.Keys, func(key plan.Assignment) bool { return !columns.Has(key.ID) })
-	case *plan.Values:
-		return n.Read == nil && len(n.Rows) <= 1
-	}
-	return false
 }
 
 func noRows(like plan.Node) plan.Node { return &plan.Values{Output: like.Columns()} }

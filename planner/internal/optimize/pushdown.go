@@ -1,9 +1,11 @@
 package optimize
 
 import (
+	"context"
 	"slices"
 
 	"lakesql/internal/plan"
+	"lakesql/internal/sqlerr"
 )
 
 // pushdown moves each condition as close to the scans as it can go.
@@ -24,6 +26,7 @@ func (o *optimizer) pushFilters() {
 
 // push returns the rows of node that pass the conditions, none of which is volatile.
 func (p *pushdown) push(node plan.Node, conditions []*plan.Expr) plan.Node {
+	sqlerr.Check(context.Cause(p.ctx))
 	conditions, never := p.simplify(conditions)
 	if never {
 		return noRows(node)
