@@ -3,6 +3,7 @@ package govern
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -55,6 +56,8 @@ func (j *job) addFiles() error {
 			return err
 		} else if err := j.checkUnowned(files); err != nil {
 			return err
+		} else if err := j.checkLinks(files); err != nil {
+			return err
 		}
 		tx, err := j.change(func(tx *catalog.Transaction) error {
 			return tx.AddFiles(j.ctx, files, j.args.Flag("check_duplicate_files", true))
@@ -99,6 +102,39 @@ func (j *job) describeSource(source lake.Table) ([]lake.WrittenFile, error) {
 		err = argument.Errorf("no file of %s matches the partition_filter", source.Name())
 	}
 	return plan.Map(described, func(file adopt.File) lake.WrittenFile { return file.WrittenFile }), err
+}
+
+// checkLinks finds the duplicates that the commit can't: local files that the table has under another path.
+func (j *job) checkLinks(files []lake.WrittenFile) error {
+	if !j.args.Flag("check_duplicate_files", true) {
+		return nil
+	}
+	type likeness struct {
+		name      string
+		sizeBytes int64
+	}
+	live, err := j.table.DataFiles(j.ctx, catalog.Version{}, nil)
+	alike := map[likeness][]string{}
+	for _, file := range live {
+		key := likeness{filepath.Base(file.URL), file.SizeBytes}
+		alike[key] = append(alike[key], file.URL)
+	}
+	for _, file := range files {
+		for _, url := range alike[likeness{filepath.Base(file.URL), file.SizeBytes}] {
+			if os.SameFile(localInfo(url), localInfo(file.URL)) {
+				return fmt.Errorf("the table %s already has the file %s, as %s", j.table.Name(), file.URL, url)
+			}
+		}
+	}
+	return err
+}
+
+// localInfo returns nil unless url is a local file that exists.
+func localInfo(url string) (info os.FileInfo) {
+	if path, isLocal := storage.LocalPath(url); isLocal {
+		info, _ = os.Stat(path)
+	}
+	return info
 }
 
 // checkUnowned refuses files that the maintenance of another table could delete, knowing nothing of this one.

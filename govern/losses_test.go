@@ -179,6 +179,20 @@ func TestFailure2ExpirySparesARegisteredTwin(t *testing.T) {
 	c.has("twin", "1, 2, 3, 4")
 }
 
+func TestFailure2AdoptedFilesSurviveATableThatIsPutAroundThem(t *testing.T) {
+	c, folder := newLake(t), t.TempDir()
+	newLake(t).twoFiles("source", "TBLPROPERTIES ('write.data.path' = '"+folder+"/raw')")
+	c.run("CREATE TABLE t (id BIGINT, v INT); CALL add_files('t', '%s/raw')", folder)
+	require.NoError(t, os.Symlink("raw", folder+"/link"))
+	c.fails("already has the file", "CALL add_files('t', '%s/link')", folder)
+	require.NoError(t, os.Remove(folder+"/link"))
+
+	c.twoFiles("around", "LOCATION '"+folder+"'")
+	age(t, folder)
+	require.Empty(t, c.get("CALL remove_orphan_files('around')"))
+	c.has("t", "1, 2, 3, 4")
+}
+
 func TestFailure3ANameUsedAgainLeavesTheRenamedTableAlone(t *testing.T) {
 	for _, clauses := range []string{"", "LOCATION '" + t.TempDir() + "'"} {
 		c := newLake(t)

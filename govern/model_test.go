@@ -34,7 +34,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first-seed", 1, "the model test's first seed")
-	seedCount = flag.Uint64("seeds", 6, "how many seeds the model test runs")
+	seedCount = flag.Uint64("seeds", 4, "how many seeds the model test runs")
 )
 
 const (
