@@ -23,7 +23,7 @@ func ratioAtMost(limit float64) target {
 			return ""
 		}
 		ratio := meansMs[0] / slices.Min(meansMs[1:])
-		return fmt.Sprintf("at most %gx the fastest other's time: %.2fx, %s", limit, ratio, verdict(ratio <= limit))
+		return fmt.Sprintf("at most %.3gx the fastest other's time: %.2fx, %s", limit, ratio, verdict(ratio <= limit))
 	}
 }
 
