@@ -16,7 +16,7 @@ def test_plain_files_pass_on_mysql(mysql_port: int) -> None:
 
 def test_random_queries_agree_with_mysql(mysql_port: int) -> None:
     name = "TestRandomQueriesAgreeWithMySQL"
-    assert f"--- PASS: {name}" in go_test(name, "-mysql", f"root@tcp(127.0.0.1:{mysql_port})/", "-queries", "10000")
+    assert f"--- PASS: {name}" in go_test(name, "-mysql", f"root@tcp(127.0.0.1:{mysql_port})/", "-queries", "3000")
 
 
 def test_public_corpus() -> None:

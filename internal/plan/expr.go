@@ -85,6 +85,9 @@ func (e *Expr) counted() *Expr {
 	return e
 }
 
+// Operations returns the size of e, in which a part counts each time that it occurs.
+func (e *Expr) Operations() int { return e.operations }
+
 // Function is a function bound to argument types. Calls are equal when their
 // names and arguments are.
 type Function struct {

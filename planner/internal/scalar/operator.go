@@ -73,7 +73,7 @@ func (w walker) in(e *ast.ComparisonExpr) *plan.Expr {
 	}
 	left := w.row(e.Left)
 	if len(left) == 1 {
-		return once(left[0], func(operand *plan.Expr) *plan.Expr { return w.In(operand, plan.Map(list, w.bind)) })
+		return w.once(left[0], func(operand *plan.Expr) *plan.Expr { return w.In(operand, plan.Map(list, w.bind)) })
 	}
 	return w.Or(plan.Map(list, func(item ast.Expr) *plan.Expr { return w.CompareRows(plan.OpEqual, left, w.row(item)) })...)
 }

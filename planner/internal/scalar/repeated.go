@@ -1,46 +1,27 @@
 package scalar
 
 import (
+	"fmt"
+
 	"lakesql/internal/eval"
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/vector"
-	"lakesql/planner/internal/function/typing"
 )
 
 // BETWEEN, IN, CASE and NULLIF become expressions that name an operand more than
 // once. This file keeps that from changing a value or from taking forever.
 
-// maxExpressionSize bounds the parts of an expression, counting each as often as it is named.
-const maxExpressionSize = 1 << 21
+// maxRepeatedOperations is the size of the largest operand that is simply repeated.
+const maxRepeatedOperations = 32
 
-const expressionTooLarge sqlerr.Code = 3170
-
-func (b *Binder) sizeOf(e *plan.Expr) int {
-	if len(e.Args) == 0 {
-		return 1
-	}
-	size, known := b.sizes[e]
-	if known {
-		return size
-	}
-	for _, arg := range e.Args {
-		size += b.sizeOf(arg)
-	}
-	if size++; size > maxExpressionSize {
-		sqlerr.Throwf(expressionTooLarge, "an expression has more than %d parts once its BETWEEN, IN, CASE and NULLIF are spelled out", maxExpressionSize)
-	}
-	b.sizes[e] = size
-	return size
-}
-
-// once returns build of operand, in which an operand such as RAND() has one value for each row.
-func once(operand *plan.Expr, build func(operand *plan.Expr) *plan.Expr) *plan.Expr {
-	if !operand.IsVolatile() {
+// once returns build of operand, in which a large operand, or one such as RAND(), is evaluated once for each row.
+func (b *Binder) once(operand *plan.Expr, build func(operand *plan.Expr) *plan.Expr) *plan.Expr {
+	if operand.Operations() <= maxRepeatedOperations && !operand.IsVolatile() {
 		return build(operand)
 	}
 	// No column of a query has the id 0.
-	inputs := []plan.Column{{Name: operand.Label(), Type: operand.Type, Nullable: operand.Nullable}}
+	inputs := []plan.Column{{Name: "operand", Type: operand.Type, Nullable: operand.Nullable}}
 	body, args := build(inputs[0].Ref()), []*plan.Expr{operand}
 	body.Contains(func(part *plan.Expr) bool {
 		if part.Op == plan.OpColumn && plan.IndexOf(inputs, part.ID) < 0 {
@@ -48,7 +29,10 @@ func once(operand *plan.Expr, build func(operand *plan.Expr) *plan.Expr) *plan.E
 		}
 		return false
 	})
-	return typing.Volatile(body.Label(), body.Type, func() plan.Kernel {
+	b.wrapped++
+	// The number keeps calls with different bodies from being equal.
+	name := fmt.Sprintf("%s#%d", body.Label(), b.wrapped)
+	return plan.Call(&plan.Function{Name: name, Volatile: body.IsVolatile(), SeesNulls: true, NewKernel: func() plan.Kernel {
 		var projection *eval.Projection
 		return func(out *vector.Vector, args []*vector.Vector, warn sqlerr.Warn) {
 			if projection == nil {
@@ -56,5 +40,5 @@ func once(operand *plan.Expr, build func(operand *plan.Expr) *plan.Expr) *plan.E
 			}
 			out.Gather(projection.Eval(&vector.Batch{Len: out.Len, Columns: args}).Columns[0], vector.AllRows(out.Len))
 		}
-	}, args...)
+	}}, body.Type, args...)
 }

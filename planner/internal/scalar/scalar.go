@@ -32,12 +32,12 @@ type Options struct {
 type Binder struct {
 	*typing.Builder
 	options Options
-	sizes   map[*plan.Expr]int
+	wrapped int // how many calls once has made
 }
 
 // NewBinder returns a binder for a statement that runs in ctx.
 func NewBinder(ctx *sql.Context, options Options) *Binder {
-	return &Binder{typing.NewBuilder(ctx), options, map[*plan.Expr]int{}}
+	return &Binder{Builder: typing.NewBuilder(ctx), options: options}
 }
 
 // Resolver is asked first for every node. It answers for what depends on the

@@ -19,12 +19,6 @@ type walker struct {
 }
 
 func (w walker) bind(e ast.Expr) *plan.Expr {
-	bound := w.node(e)
-	w.sizeOf(bound)
-	return bound
-}
-
-func (w walker) node(e ast.Expr) *plan.Expr {
 	if w.resolve != nil {
 		if resolved := w.resolve(e); resolved != nil {
 			return resolved
@@ -52,7 +46,7 @@ func (w walker) node(e ast.Expr) *plan.Expr {
 	case *ast.ComparisonExpr:
 		return w.comparison(e)
 	case *ast.RangeCond:
-		return once(w.bind(e.Left), func(operand *plan.Expr) *plan.Expr {
+		return w.once(w.bind(e.Left), func(operand *plan.Expr) *plan.Expr {
 			return w.negatedIf(e.Operator == ast.NotBetweenStr, w.Between(operand, w.bind(e.From), w.bind(e.To)))
 		})
 	case *ast.IsExpr:
@@ -65,7 +59,7 @@ func (w walker) node(e ast.Expr) *plan.Expr {
 		if e.Expr == nil {
 			return w.choice(e, nil)
 		}
-		return once(w.bind(e.Expr), func(subject *plan.Expr) *plan.Expr { return w.choice(e, subject) })
+		return w.once(w.bind(e.Expr), func(subject *plan.Expr) *plan.Expr { return w.choice(e, subject) })
 	case *ast.CollateExpr:
 		return w.Collate(w.bind(e.Expr), e.Collation)
 	case *ast.ConvertExpr:
@@ -127,6 +121,9 @@ func (w walker) function(e *ast.FuncExpr) *plan.Expr {
 			interval = &ast.IntervalExpr{Expr: args[1], Unit: "day"}
 		}
 		return w.addInterval(args[0], interval, name == "date_sub" || name == "subdate")
+	}
+	if name == "nullif" && len(args) == 2 {
+		return w.once(w.bind(args[0]), func(first *plan.Expr) *plan.Expr { return w.Call(name, first, w.bind(args[1])) })
 	}
 	return w.Call(name, plan.Map(args, w.bind)...)
 }

@@ -156,6 +156,9 @@ func bindCharset(c typing.Call) *plan.Expr {
 		sqlerr.Throwf(unknownCharset, "Unknown character set: '%s'", name)
 	}
 	encoder := charset.Encoder()
+	if len(encoder.EncodeReplaceUnknown([]byte("a"))) > 1 && c.Args[0].Type.Kind != types.Binary {
+		sqlerr.Throwf(sqlerr.NotSupported, "text is always UTF-8, and cannot be converted to %s", name)
+	}
 	return c.Returns(types.StringType, kernel.Rows(func(r *kernel.Row) {
 		encoded := r.Bytes(0)
 		if r.Type(0).Kind != types.Binary {
