@@ -172,7 +172,8 @@ func (p *producer) addSnapshot(ctx context.Context, d *draft, parent *metadata.S
 	maps.Copy(summary, p.summary)
 	s := &metadata.Snapshot{
 		ID: p.snapshotID, TimestampMillis: table.LastUpdatedMillis, Summary: summary, SchemaID: new(table.CurrentSchemaID),
-		ManifestList: d.newMetadataURL(fmt.Sprintf("snap-%d-", p.snapshotID), ".avro"),
+		// Some stores take only names of the form that Iceberg's Java library gives, with the number of an attempt.
+		ManifestList: d.newMetadataURL(fmt.Sprintf("snap-%d-1-", p.snapshotID), ".avro"),
 	}
 	if parent != nil {
 		s.ParentID = &parent.ID

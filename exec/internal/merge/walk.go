@@ -180,22 +180,18 @@ func (w *walk) live(versions []int32) []int32 {
 	if len(w.keys) == 0 {
 		return versions
 	}
-	kinds, rule, isTakenBack := w.kinds(), w.merge.Retractions, false
+	kinds, rule := w.kinds(), w.merge.Retractions
 	w.applied = w.applied[:0]
 	for _, row := range versions {
 		switch kind := kinds[row]; {
 		case kind != lake.KindDelete && kind != lake.KindUpdateBefore:
-			w.applied, isTakenBack = append(w.applied, row), false
+			w.applied = append(w.applied, row)
 		case rule == lake.IgnoreRetractions, rule == lake.ApplyDeletes && kind != lake.KindDelete:
 		case rule == lake.RefuseRetractions && len(versions) > 1:
 			sqlerr.Throw(fmt.Errorf("table %s holds a delete record, which its merge engine doesn't accept", w.options.Table.Name()))
 		default:
-			// As in Paimon, later versions build on the values of the delete record itself.
-			w.applied, isTakenBack = append(w.applied[:0], row), true
+			w.applied = w.applied[:0]
 		}
-	}
-	if isTakenBack {
-		return nil
 	}
 	return w.applied
 }
