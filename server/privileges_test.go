@@ -123,3 +123,22 @@ func TestNoSecretIsShown(t *testing.T) {
 		require.NotContains(t, strings.Join(root.query(query), "\n"), "hunter2", query)
 	}
 }
+
+func TestAlterAndFileReachNoFurther(t *testing.T) {
+	s := serve(t, server.Config{})
+	root := s.root(numbers...)
+	root.run("CREATE USER ann", "GRANT FILE ON *.* TO ann", "GRANT ALTER ON d.n TO ann", "GRANT ALL ON d.mine TO ann")
+	inWarehouse := filepath.Join(s.engine.Config().Warehouse, "d")
+	ann := s.connect("ann", "d")
+	ann.refuses(onTable, "ALTER TABLE n CREATE OR REPLACE BRANCH main")
+	ann.refuses(1290, "CALL register_table('mine', '"+inWarehouse+"/v1.metadata.json')", "CREATE TABLE mine (i INT) LOCATION '"+inWarehouse+"'")
+}
+
+func TestReadOnlyReachesOpenSessions(t *testing.T) {
+	s := serve(t, server.Config{})
+	open, root := s.root(), s.root("SET GLOBAL read_only = 1")
+	_, err := open.try("CREATE DATABASE d")
+	root.run("SET GLOBAL read_only = 0")
+	require.Equal(t, 1290, numberOf(err))
+	open.run("CREATE DATABASE d")
+}

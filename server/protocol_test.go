@@ -75,3 +75,13 @@ func TestResultsInAnotherCharacterSet(t *testing.T) {
 	require.NoError(t, rows.Scan(&text))
 	require.Equal(t, "\xe9C3A9", string(text))
 }
+
+func TestReplacingATableWithItselfLosesNoRow(t *testing.T) {
+	s := serve(t, server.Config{})
+	other := s.root("CREATE DATABASE d", "CREATE TABLE d.t AS SELECT 1 AS i", "SELECT GET_LOCK('gate', 0)")
+	done := s.root().start("CREATE OR REPLACE TABLE d.t AS SELECT * FROM d.t WHERE GET_LOCK('begun', i * 60) + GET_LOCK('gate', i * 60) > 0")
+	other.await("SELECT 1 WHERE IS_FREE_LOCK('begun') = 0")
+	other.run("INSERT INTO d.t VALUES (2)", "SELECT RELEASE_LOCK('gate')")
+	require.NoError(t, <-done)
+	require.Equal(t, []string{"1", "2"}, other.query("SELECT i FROM d.t ORDER BY i"))
+}

@@ -87,12 +87,17 @@ func (p *Policy) CheckFile(resolvedPath string) error { return p.check(resolvedP
 func (p *Policy) CheckTableFile(resolvedPath string) error { return p.check(resolvedPath, true) }
 
 // CheckLocation says whether a table may keep its files at url.
-func (p *Policy) CheckLocation(url string) error {
+func (p *Policy) CheckLocation(url string) error { return p.checkURL(url, true) }
+
+// CheckPath is CheckFile for a URL that isn't resolved yet.
+func (p *Policy) CheckPath(url string) error { return p.checkURL(url, false) }
+
+func (p *Policy) checkURL(url string, forTable bool) error {
 	paths, err := resolveAll([]string{url})
 	if err != nil || len(paths) == 0 {
 		return err
 	}
-	return p.CheckTableFile(paths[0])
+	return p.check(paths[0], forTable)
 }
 
 func (p *Policy) check(path string, forTable bool) error {

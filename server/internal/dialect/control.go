@@ -2,9 +2,7 @@ package dialect
 
 import (
 	"math"
-	"slices"
 	"strings"
-	"time"
 
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 )
@@ -85,6 +83,21 @@ func (p *parser) startTransaction() Statement {
 	return begin
 }
 
+func (p *parser) setTransaction() Statement {
+	set := &SetTransaction{}
+	p.list(func() {
+		switch {
+		case p.accept("READ ONLY"):
+			set.ReadOnly = true
+		case p.accept("ISOLATION LEVEL REPEATABLE READ", "ISOLATION LEVEL SERIALIZABLE"):
+			set.IsRepeatable = true
+		default:
+			p.expect("READ WRITE", "ISOLATION LEVEL READ COMMITTED", "ISOLATION LEVEL READ UNCOMMITTED")
+		}
+	})
+	return set
+}
+
 func (p *parser) endTransaction(commit bool) Statement {
 	p.accept("WORK")
 	if p.peek().is("TO") {
@@ -122,20 +135,29 @@ func (p *parser) argument() (argument Argument) {
 	return argument
 }
 
-// timeLimit reads the hint MAX_EXECUTION_TIME(milliseconds) after the first SELECT, and returns 0 without one.
-func (p *parser) timeLimit(tokens []token) time.Duration {
-	i := slices.IndexFunc(tokens, func(t token) bool { return t.is("SELECT") })
-	if i < 0 || i+1 == len(tokens) {
-		return 0
-	}
-	comment, isHint := strings.CutPrefix(strings.TrimSpace(p.source[tokens[i].end:tokens[i+1].start]), "/*+")
-	if !isHint {
-		return 0
-	}
-	for hints := (&parser{source: comment, tokens: tokenize(comment, Mode{})}); !hints.atEnd(); hints.position++ {
-		if hints.accept("MAX_EXECUTION_TIME (") {
-			return time.Duration(hints.count(0, math.MaxInt32)) * time.Millisecond
+// settings reads the hints SET_VAR(name = value) and MAX_EXECUTION_TIME(milliseconds). No other hint changes a result.
+func (p *parser) settings(tokens []token) map[string]any {
+	settings := map[string]any{}
+	for i, t := range tokens[:len(tokens)-1] {
+		if !t.is("SELECT") {
+			continue
+		}
+		comment, isHint := strings.CutPrefix(strings.TrimSpace(p.source[t.end:tokens[i+1].start]), "/*+")
+		if !isHint {
+			continue
+		}
+		for hints := (&parser{source: comment, tokens: tokenize(comment, Mode{})}); !hints.atEnd(); hints.position++ {
+			if hints.accept("MAX_EXECUTION_TIME (") {
+				settings["max_execution_time"] = hints.integer()
+			} else if hints.accept("SET_VAR (") {
+				name := strings.ToLower(hints.name())
+				if hints.expect("="); hints.peek().kind == number {
+					settings[name] = hints.integer()
+				} else {
+					settings[name] = hints.nameOrText()
+				}
+			}
 		}
 	}
-	return 0
+	return settings
 }

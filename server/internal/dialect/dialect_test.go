@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 	"github.com/stretchr/testify/require"
@@ -87,9 +86,9 @@ func TestAccountsInEachSpelling(t *testing.T) {
 	require.Equal(t, "`a`@`%`,`b`@`localhost`,`c`@`10.%`,`d`@`::1`,`e`@`127.0.0.1`,`root`@`%`,``@``", accounts.JoinNames(drop.Names))
 }
 
-func TestTimeLimitHint(t *testing.T) {
-	require.Equal(t, 250*time.Millisecond, parse[*Query](t, "SELECT /*+ NO_ICP(t) max_execution_time(250) */ 1").TimeLimit)
-	require.Zero(t, parse[*Query](t, "SELECT /* MAX_EXECUTION_TIME(250) */ 1").TimeLimit)
+func TestHintsSetVariables(t *testing.T) {
+	query := parse[*Query](t, "WITH c AS (SELECT /* SET_VAR(a = 1) */ 1) SELECT /*+ NO_ICP(t) max_execution_time(250) SET_VAR(Time_Zone = '+01:00') */ 1")
+	require.Equal(t, map[string]any{"max_execution_time": int64(250), "time_zone": "+01:00"}, query.Settings)
 }
 
 func TestSecretsStayHidden(t *testing.T) {

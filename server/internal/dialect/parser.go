@@ -82,6 +82,7 @@ func init() {
 		{"USE", func(p *parser) Statement { return &Use{Database: p.dottedName()} }},
 		{"BEGIN", func(p *parser) Statement { p.accept("WORK"); return &Begin{} }},
 		{"START TRANSACTION", (*parser).startTransaction},
+		{"SET TRANSACTION", (*parser).setTransaction},
 		{"COMMIT", func(p *parser) Statement { return p.endTransaction(true) }},
 		{"ROLLBACK", func(p *parser) Statement { return p.endTransaction(false) }},
 	}

@@ -24,6 +24,9 @@ var rewrites = []func(*rewriter) bool{
 	(*rewriter).literalSpelling,
 	(*rewriter).namesCollation,
 	(*rewriter).storageHint,
+	(*rewriter).parenthesizedQuery,
+	(*rewriter).synonym,
+	(*rewriter).parameterKey,
 	(*rewriter).keywordArguments,
 	(*rewriter).operatorWords,
 }
@@ -39,6 +42,7 @@ type rewriter struct {
 type level struct {
 	isQuery     bool // FROM here begins a clause, unlike in EXTRACT(... FROM ...)
 	inFrom      bool
+	inKeys      bool // in the list of an ORDER BY, GROUP BY or PARTITION BY
 	wantsTable  bool // the next token begins a table reference
 	start       int  // where the inside begins in out
 	groupBy     int  // where the list of the last GROUP BY begins in out
@@ -82,6 +86,7 @@ func (r *rewriter) copyToken() {
 	r.out = append(r.out, t)
 	wantedTable := level.wantsTable
 	level.wantsTable = false
+	level.inKeys = t.is("BY") || level.inKeys && !t.isAny("LIMIT", "SELECT")
 	switch {
 	case t.is("("):
 		r.open(wantedTable)

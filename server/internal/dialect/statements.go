@@ -1,8 +1,6 @@
 package dialect
 
 import (
-	"time"
-
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"lakesql/catalog"
@@ -38,8 +36,8 @@ type (
 	Query struct {
 		Select ast.SelectStatement
 		Into   []string
-		// TimeLimit is that of a MAX_EXECUTION_TIME hint, or 0.
-		TimeLimit time.Duration
+		// Settings are the variables that its hints set.
+		Settings map[string]any
 	}
 	// Explain asks for the plan of a statement.
 	Explain struct {
@@ -71,6 +69,8 @@ type (
 	Use struct{ Database string }
 	// Begin starts a transaction.
 	Begin struct{ ReadOnly bool }
+	// SetTransaction describes the next transaction alone. IsRepeatable asks for more than READ COMMITTED.
+	SetTransaction struct{ ReadOnly, IsRepeatable bool }
 	// End is COMMIT or ROLLBACK. Chain begins the next transaction.
 	End struct{ Commit, Chain bool }
 )
@@ -196,6 +196,7 @@ func (*ShowWarnings) statement()   {}
 func (*Standard) statement()       {}
 func (*Use) statement()            {}
 func (*Begin) statement()          {}
+func (*SetTransaction) statement() {}
 func (*End) statement()            {}
 func (*Insert) statement()         {}
 func (*Merge) statement()          {}

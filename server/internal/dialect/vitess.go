@@ -203,7 +203,7 @@ func (p *parser) nameColumns(items []*ast.AliasedExpr, tokens []token) {
 }
 
 var (
-	selectOptions = append([]string{"ALL", "DISTINCT", "STRAIGHT_JOIN", "SQL_CACHE", "SQL_NO_CACHE"}, storageHints...)
+	selectOptions = append([]string{"ALL", "DISTINCT", "DISTINCTROW", "STRAIGHT_JOIN", "SQL_CACHE", "SQL_NO_CACHE"}, storageHints...)
 	selectEnds    = []string{",", "FROM", "INTO", "WHERE", "GROUP BY", "HAVING", "WINDOW", "ORDER BY", "LIMIT", "UNION", "INTERSECT", "EXCEPT", "ON DUPLICATE"}
 )
 
@@ -298,7 +298,7 @@ func (p *parser) standard() Statement {
 	parsed := p.vitess(tokens)
 	if query, ok := parsed.(ast.SelectStatement); ok {
 		result := newQuery(query)
-		result.TimeLimit = p.timeLimit(tokens)
+		result.Settings = p.settings(tokens)
 		return result
 	}
 	refuseInto(parsed)

@@ -75,22 +75,29 @@ func (st *statement) tableOfCall(call *govern.Call) (catalog.Name, error) {
 	if err != nil {
 		return catalog.Name{}, sqlerr.New(sqlerr.WrongArguments, "%s takes a table's name such as 'db.t', with backquotes around unusual parts, and not %q", call.Name(), call.Table())
 	}
-	if in := call.Catalog(); in != "" && in != defaultCatalog && !strings.HasPrefix(databaseName(written.Database), in+"__") && written.Database != "" {
-		written.Database = in + "." + written.Database
+	if in := call.Catalog(); in != "" && in != defaultCatalog {
+		database := databaseName(cmp.Or(written.Database, st.state.GetCurrentDatabase()))
+		if !strings.HasPrefix(strings.ToLower(database), strings.ToLower(in)+"__") && database != "" {
+			written.Database = in + "." + database
+		}
 	}
+	needed := toMaintain
 	if call.IsReadOnly() {
-		return st.qualifyFor(accounts.Select, written)
-	}
-	// Procedures drop snapshots and partitions, and add files, so they take all that changing rows does.
-	needed := accounts.Select | accounts.Insert | accounts.Delete | accounts.Alter
-	if call.CreatesTable() {
+		needed = accounts.Select
+	} else if err := st.checkDefinable(); err != nil {
+		return catalog.Name{}, err
+	} else if call.CreatesTable() {
 		needed = accounts.Create
 	}
-	if call.Name() == "create_fileset" {
-		needed |= accounts.Alter | accounts.Delete // it may replace a lifecycle
-	}
 	name, err := st.qualifyFor(needed, written)
-	return name, cmp.Or(err, st.checkDefinable())
+	if err != nil {
+		return name, err
+	}
+	view, err := st.view(name)
+	if view != nil {
+		err = sqlerr.New(wrongObject, "'%s' is a view, not a table", name)
+	}
+	return name, err
 }
 
 // checkLocationOfCall asks for FILE unless url lies in one of the table's own folders.

@@ -187,7 +187,7 @@ func (st *statement) renameOne(fromWritten, toWritten dialect.TableName) error {
 		toWritten.Database = from.Database
 	}
 	to, err := st.qualifyFor(accounts.Create|accounts.Insert, toWritten)
-	if err != nil {
+	if err = cmp.Or(err, checkNewName(to)); err != nil {
 		return err
 	}
 	view, err := st.view(from)

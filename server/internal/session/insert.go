@@ -93,8 +93,6 @@ func (t *target) writeRows(ctx context.Context, shape *rowShape, next func() (*v
 type insertion struct {
 	*statement
 	*dialect.Insert
-	// isNew is set for a table that this statement creates, and so can't have read.
-	isNew bool
 	shape *rowShape
 	// partition is what PARTITION (...) confines the statement to.
 	partition lake.And
@@ -192,7 +190,7 @@ func (n *insertion) stage(query *planner.Query) (*Result, error) {
 	} else if n.Overwrite {
 		write.Overwrite = n.partition
 	}
-	if !n.isNew && n.readsTarget() {
+	if n.readsTarget() {
 		write.Read = lake.And{}
 	}
 	result := &Result{RowsAffected: rows}

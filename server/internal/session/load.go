@@ -52,7 +52,7 @@ func (l *load) changedTable() (name dialect.TableName, err error) {
 	switch {
 	case !bool(l.Local):
 		err = sqlerr.New(turnedOff, "LOAD DATA of the server's files is turned off: use LOAD DATA LOCAL INFILE or lakesql import")
-	case !l.isOn("local_infile"):
+	case !l.isOnForAll("local_infile"):
 		err = sqlerr.New(3948, "Loading local data is disabled: local_infile is off")
 	case l.IgnoreOrReplace != "":
 		err = unsupported("IGNORE and REPLACE are not supported in LOAD DATA: %s", dialect.NoKeys)

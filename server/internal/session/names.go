@@ -102,6 +102,14 @@ func isMetadataTable(part string) bool {
 	return slices.Contains(catalog.MetadataTables(), strings.ToLower(part))
 }
 
+// checkNewName refuses a name that queries would take for a metadata table.
+func checkNewName(name catalog.Name) error {
+	if i := strings.LastIndexByte(name.Table, '$'); i > 0 && isMetadataTable(name.Table[i+1:]) {
+		return sqlerr.New(1103, "Incorrect table name '%s': it stands for a metadata table of '%s'", name.Table, name.Table[:i])
+	}
+	return nil
+}
+
 func isVersionPart(part string) bool {
 	return slices.ContainsFunc([]string{branchPart, tagPart, snapshotPart, timestampPart}, func(prefix string) bool {
 		return strings.HasPrefix(part, prefix)

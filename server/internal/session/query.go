@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -19,8 +18,12 @@ import (
 var errTimedOut = sqlerr.New(timedOut, "Query execution was interrupted, maximum statement execution time exceeded")
 
 func (st *statement) query(query *dialect.Query) (*Result, error) {
-	if limit := cmp.Or(query.TimeLimit, time.Duration(st.number("max_execution_time"))*time.Millisecond); limit > 0 && st.stopTimer == nil {
-		st.stopTimer = time.AfterFunc(limit, func() { st.cancel(errTimedOut) }).Stop
+	if err := st.applySettings(query.Settings); err != nil {
+		return nil, err
+	}
+	if millis := st.number("max_execution_time"); millis > 0 {
+		timer := time.AfterFunc(time.Duration(millis)*time.Millisecond, func() { st.cancel(errTimedOut) })
+		st.atEnd = append(st.atEnd, func() { timer.Stop() })
 	}
 	st.repeatable = true
 	result, err := st.startSpeculatively(query.Select)

@@ -11,6 +11,9 @@ import (
 	"lakesql/server/internal/dialect"
 )
 
+// toMaintain is what it takes to drop a table's snapshots and partitions, or to add files to it.
+const toMaintain = accounts.Select | accounts.Insert | accounts.Delete | accounts.Alter
+
 // loadRights reads the user's rights, which then hold for the whole statement.
 func (st *statement) loadRights() error {
 	if st.client.Account == accounts.Root {
@@ -89,11 +92,18 @@ func (st *statement) checkLocations(locations ...string) (err error) {
 }
 
 // checkNamedLocations is checkLocations for those that the statement itself names, which takes FILE.
+// Other tables lie in the warehouse, so only one who may read all tables can name a place there.
 func (st *statement) checkNamedLocations(locations ...string) error {
 	if len(locations) == 0 {
 		return nil
 	}
-	return cmp.Or(st.needOnServer(accounts.File), st.checkLocations(locations...))
+	err := cmp.Or(st.needOnServer(accounts.File), st.checkLocations(locations...))
+	for _, url := range locations {
+		if !st.rights.Has(accounts.Select) {
+			err = cmp.Or(err, st.host.options.Policy.CheckPath(url))
+		}
+	}
+	return err
 }
 
 // rightsWith returns the rights for the names in a view: the user's, and those that its definer lends.

@@ -114,6 +114,13 @@ func (s *Session) isOn(variable string) bool {
 	return on
 }
 
+// isOnForAll reads a global variable, of which a session holds only an old copy.
+func (s *Session) isOnForAll(variable string) bool {
+	_, value, _ := sql.SystemVariables.GetGlobal(variable)
+	on, _ := sql.ConvertToBool(s.idle, value)
+	return on
+}
+
 func (s *Session) number(variable string) int64 {
 	value, _, _ := gmstypes.Int64.Convert(s.idle, s.variable(variable))
 	n, _ := value.(int64)

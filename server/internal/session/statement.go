@@ -30,8 +30,8 @@ type statement struct {
 	speculation *storage.Speculation
 	// repeatable is set once it is known that running the statement again is safe.
 	repeatable bool
-	// stopTimer, if set, calls off max_execution_time.
-	stopTimer func() bool
+	// atEnd undoes, last first, what holds only while the statement runs.
+	atEnd []func()
 
 	// ticket is the statement's turn at the memory, which with alone it doesn't share.
 	ticket *admission.Ticket
@@ -53,8 +53,11 @@ func (s *Session) newStatement(ctx context.Context, text string) *statement {
 }
 
 func (st *statement) end() {
-	if st.stopTimer != nil {
-		st.stopTimer()
+	for _, undo := range slices.Backward(st.atEnd) {
+		undo()
+	}
+	if st.transaction.readOnly && !st.stagesWrites() && len(st.lakeTables()) > 0 {
+		st.transaction.readOnly = false // the statement was the next transaction
 	}
 	st.cancel(nil)
 	st.leave()
@@ -122,6 +125,8 @@ func (st *statement) dispatch(parsed dialect.Statement) (*Result, error) {
 		return &Result{}, st.use(parsed.Database)
 	case *dialect.Begin:
 		return &Result{}, st.begin(parsed.ReadOnly)
+	case *dialect.SetTransaction:
+		return &Result{}, st.setNextTransaction(parsed)
 	case *dialect.End:
 		return &Result{}, st.endTransaction(parsed)
 	case *dialect.Call:

@@ -30,7 +30,7 @@ func (st *statement) createTable(create *dialect.CreateTable) (rows int64, err e
 		needed |= accounts.Drop
 	}
 	name, err := st.qualifyFor(needed, create.Name)
-	if err != nil {
+	if err = cmp.Or(err, checkNewName(name)); err != nil {
 		return 0, err
 	}
 	if create.IfNotExists {
@@ -53,7 +53,7 @@ func (st *statement) createTable(create *dialect.CreateTable) (rows int64, err e
 			if create.Source == nil {
 				return checkWriteProperties(created)
 			}
-			result, err := st.apply(created, "", &insertion{statement: st, Insert: &dialect.Insert{Table: create.Name, Columns: selected, Source: create.Source}, isNew: true})
+			result, err := st.apply(created, "", &insertion{statement: st, Insert: &dialect.Insert{Table: create.Name, Columns: selected, Source: create.Source}})
 			if err == nil {
 				rows = result.RowsAffected
 			}
@@ -215,7 +215,13 @@ func columnIndex(columns []catalog.Column, name string) int {
 }
 
 func (st *statement) alterTable(alter *dialect.AlterTable) error {
-	name, err := st.qualifyFor(accounts.Alter, alter.Name)
+	needed := accounts.Alter
+	for _, change := range alter.Changes {
+		if ref, ok := change.(catalog.SetRef); ok && ref.Branch && ref.Replace {
+			needed = toMaintain // it can roll the table back
+		}
+	}
+	name, err := st.qualifyFor(needed, alter.Name)
 	if err != nil {
 		return err
 	}

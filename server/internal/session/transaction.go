@@ -13,7 +13,8 @@ import (
 // transaction is a session's open transaction. Iceberg commits one table at a
 // time, so it stages the changes of one table, and refuses those of a second.
 type transaction struct {
-	begun    bool
+	begun bool
+	// readOnly may be set ahead, by SET TRANSACTION.
 	readOnly bool
 	// defined is set once CREATE, ALTER, DROP, RENAME or CALL has run, which no rollback undoes.
 	defined bool
@@ -52,6 +53,7 @@ func (s *Session) stagesWrites() bool { return s.transaction.begun || !s.Autocom
 
 // begin commits the open transaction first, as MySQL does.
 func (st *statement) begin(readOnly bool) error {
+	readOnly = readOnly || st.transaction.readOnly && !st.transaction.begun
 	if err := st.transaction.commit(st.ctx); err != nil {
 		return err
 	}
@@ -75,11 +77,23 @@ func (st *statement) endTransaction(end *dialect.End) (err error) {
 	return st.begin(readOnly)
 }
 
+func (st *statement) setNextTransaction(set *dialect.SetTransaction) error {
+	if st.InTransaction() {
+		return sqlerr.New(1568, "Transaction characteristics can't be changed while a transaction is in progress")
+	}
+	if st.transaction.readOnly = set.ReadOnly; set.IsRepeatable {
+		st.warn(noEffect, staysReadCommitted)
+	}
+	return nil
+}
+
+const staysReadCommitted = "reads stay READ COMMITTED: each statement sees the latest snapshot of a table"
+
 func (st *statement) checkWritable() error {
 	if st.transaction.readOnly || st.isOn("transaction_read_only") || st.isOn("tx_read_only") {
 		return sqlerr.New(readOnlyTransaction, "Cannot execute statement in a READ ONLY transaction.")
 	}
-	if st.isOn("read_only") {
+	if st.isOnForAll("read_only") || st.isOnForAll("super_read_only") {
 		return sqlerr.New(turnedOff, "The server is running with the read_only option so it cannot execute this statement")
 	}
 	return nil

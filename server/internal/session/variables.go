@@ -45,7 +45,7 @@ func (st *statement) set(set *ast.Set) error {
 		return err
 	}
 	if now := st.variable("transaction_isolation"); now != isolation && (now == "REPEATABLE-READ" || now == "SERIALIZABLE") {
-		st.warn(noEffect, "reads stay READ COMMITTED: each statement sees the latest snapshot of a table")
+		st.warn(noEffect, staysReadCommitted)
 	}
 	if !wasAutocommit && st.Autocommit() {
 		return st.transaction.commit(st.ctx)
@@ -66,6 +66,24 @@ func (st *statement) checkSettable(assignment *ast.SetVarExpr) error {
 			return sqlerr.New(1238, "Variable 'max_connections' is read only: --max-connections sets it")
 		}
 		return st.needOnServer(accounts.Super)
+	}
+	return nil
+}
+
+// applySettings gives variables the values of SET_VAR hints, until the statement ends.
+func (st *statement) applySettings(settings map[string]any) error {
+	for name, value := range settings {
+		old, err := st.state.GetSessionVariable(st.ctx, name)
+		if name == "autocommit" {
+			err = unsupported("SET_VAR cannot change autocommit")
+		}
+		if err == nil {
+			err = st.state.SetSessionVariable(st.ctx, name, value)
+		}
+		if err != nil {
+			return err
+		}
+		st.atEnd = append(st.atEnd, func() { _ = st.state.SetSessionVariable(st.idle, name, old) }) // it held that value before
 	}
 	return nil
 }

@@ -81,7 +81,7 @@ func (st *statement) createView(create *dialect.CreateView) error {
 	if create.Definer = st.account(create.Definer); create.Definer != st.client.Account {
 		err = cmp.Or(err, st.needOnServer(accounts.Super))
 	}
-	if err != nil {
+	if err = cmp.Or(err, checkNewName(name)); err != nil {
 		return err
 	}
 	old, err := st.view(name)
