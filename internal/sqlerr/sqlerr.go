@@ -51,7 +51,7 @@ func Check(err error) {
 	}
 }
 
-// Catch, when deferred, stores a thrown error or any other panic in *err.
+// Catch stores a thrown error or any other panic in *err. It must be deferred.
 func Catch(err *error) {
 	switch cause := recover().(type) {
 	case nil:

@@ -48,9 +48,10 @@ const (
 	// A type may declare more, as MySQL's result types do; a value that then
 	// doesn't fit is an error.
 	MaxWidePrecision = 38
-	// MaxPrecision and MaxScale are MySQL's limits on a DECIMAL.
+	// MaxPrecision is MySQL's limit on the digits of a DECIMAL.
 	MaxPrecision = 65
-	MaxScale     = 30
+	// MaxScale is its limit on those after the point.
+	MaxScale = 30
 )
 
 // Type is a SQL type. Types are equal when == says so.

@@ -110,7 +110,7 @@ func (c *ChunkData) decodeDictionary(env *Env) *vector.Vector {
 	switch {
 	case p.kind != format.DictionaryPage:
 		corrupt("a page refers to a dictionary that the column chunk lacks")
-	case p.encoding != format.Plain && p.encoding != format.PlainDictionary, c.leaf.form == formBool:
+	case p.encoding != format.Plain && p.encoding != plainDictionary, c.leaf.form == formBool:
 		reject("a dictionary of %s in the encoding %s is not supported", c.leaf.physical, p.encoding)
 	case c.codec == format.Uncompressed:
 		p.size = len(p.stored)

@@ -28,12 +28,12 @@ func lookUp(out *vector.Vector, at int, dictionary *vector.Vector, codes []uint3
 	if dictionary.Physical == types.I128 {
 		widen(out, at)
 	}
-	switch {
-	case out.Physical == types.I64:
+	switch out.Physical {
+	case types.I64:
 		simd.Gather(out.I64[at:], dictionary.I64, codes)
-	case out.Physical == types.F64:
+	case types.F64:
 		simd.Gather(out.F64[at:], dictionary.F64, codes)
-	case out.Physical == types.I128:
+	case types.I128:
 		for i, code := range codes {
 			out.I128[at+i] = dictionary.Wide(int(code))
 		}

@@ -11,6 +11,8 @@ import (
 	"lakesql/internal/vector"
 )
 
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // Deprecated for writers, and common in files.
+
 // selection names count values of a page: those from first on or, if there are
 // picks, those at first plus each pick. Picks ascend, and first isn't negative.
 type selection struct {
@@ -75,7 +77,7 @@ func (v *values) open(data []byte, encoding format.Encoding, limit int, chunk *C
 	isBytes := physical == format.ByteArray || physical == format.FixedLenByteArray
 	switch {
 	case len(data) == 0: // all NULL, and writers differ in what else they leave out
-	case encoding == format.RLEDictionary, encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary, encoding == plainDictionary:
 		v.dictionary, v.codes = chunk.sharedDictionary(v.env), newHybrid(data[1:], uint(data[0]))
 	case encoding == format.Plain && physical == format.Boolean:
 		v.dictionary, v.codes = booleans, hybrid{width: 1, end: 8 * len(data), packed: data}

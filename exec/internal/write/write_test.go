@@ -328,7 +328,7 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 		next := tab.batches(numbers(20_000, func(i int) int { return i * i }))
 		_, err := Files(ctx, tab.options, tab.WriteSpec, func() (*vector.Batch, error) {
 			batch, err := next()
-			if batch == nil && want == broken {
+			if batch == nil && errors.Is(want, broken) {
 				return nil, broken
 			} else if batch == nil {
 				cancel()

@@ -29,7 +29,6 @@ const maxLeaves = 64
 func (s leafSet) has(leaf int) bool         { return s>>leaf&1 != 0 }
 func (s leafSet) covers(other leafSet) bool { return other&^s == 0 }
 func (s leafSet) first() int                { return bits.TrailingZeros64(uint64(s)) }
-func (s leafSet) len() int                  { return bits.OnesCount64(uint64(s)) }
 
 type leaf struct {
 	node    plan.Node

@@ -118,8 +118,9 @@ var separators = map[string][2]string{"en_us": {",", "."}, "en_gb": {",", "."}, 
 func bindFormat(c typing.Call) *plan.Expr {
 	c.Args[0] = c.Unrounded(c.Args[0])
 	return c.Returns(types.StringType, kernel.Rows(func(r *kernel.Row) {
-		marks, known := separators["en_us"], true
+		marks := separators["en_us"]
 		if r.Len() > 2 {
+			var known bool
 			if marks, known = separators[strings.ToLower(r.Text(2))]; !known {
 				sqlerr.Throwf(sqlerr.NotSupported, "FORMAT knows the locales en_US, en_GB, de_DE and fr_FR, and not '%.32s'", r.Text(2))
 			}

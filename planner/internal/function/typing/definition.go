@@ -31,7 +31,7 @@ var (
 	Time     Parameter = (*Builder).Time
 )
 
-// TextOfArguments, as the result of Define, stands for a binary string if an
+// TextOfArguments is the result type for Define that means a binary string if an
 // argument is one, and otherwise for text.
 var TextOfArguments = types.NullType
 
