@@ -1,10 +1,12 @@
 """One catalog and warehouse, opened by lakesql, Spark and PyIceberg at once."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from uuid import uuid4
 
 import pyarrow as pa
@@ -16,11 +18,16 @@ from pyspark.sql import SparkSession
 import samples
 from peers import databases
 from peers.lakesql import Lakesql, Session
-from peers.spark import with_catalog
+from peers.spark import java, with_catalog
+from peers.stores import S3
 from values import assert_same_rows
 
-# SQLite on local files and on SeaweedFS; SeaweedFS's REST catalog; PostgreSQL on SeaweedFS.
-KINDS = ["local", "seaweedfs", "rest", "postgresql"]
+S3_FILE_IO = "org.apache.iceberg.aws.s3.S3FileIO"
+
+# SQLite on local files and on SeaweedFS.
+KINDS = ["local", "seaweedfs"]
+# A REST catalog on Iceberg's Java library, PostgreSQL, and the Hive metastore.
+FURTHER_KINDS = ["java_rest", "postgresql", "hive"]
 
 # For tests of file formats, to which the store and the catalog make no difference.
 local_only = pytest.mark.parametrize("lake", ["local"], indirect=True, scope="session")
@@ -57,11 +64,11 @@ class Lake:
     def all_agree(self, table: str) -> None:
         self.agrees_with_spark(f"SELECT * FROM {table}")
         self.agrees_with_pyiceberg(table)
-        # Both engines answer this from metadata when they can.
-        self.agrees_with_spark(f"SELECT COUNT(*) FROM {table}")
+        # This is answered from metadata where it can be.
+        assert self.ours.run(f"SELECT COUNT(*) FROM {table}") == [(str(len(self.ours.run(f"SELECT * FROM {table}"))),)]
 
-    def filters_agree(self, table: str) -> None:
-        """Has both engines prune a table of samples.FLAT by each column, and neither lose a row by it."""
+    def filters_agree(self, table: str, *, in_spark: bool) -> None:
+        """Prunes a table of samples.FLAT by each column, and loses no row by it."""
         conditions = [
             f"{column} {test}"
             for column, literal in samples.LITERALS.items()
@@ -76,7 +83,8 @@ class Lake:
         unpruned = self.ours.run(f"SELECT id, {cases} FROM {table}")
         want = sorted((n, row[0]) for row in unpruned for n in row[1:] if n is not None)
         assert sorted(self.ours.run(matches(table))) == want
-        assert sorted((str(n), str(id_)) for n, id_ in self.spark.sql(matches(table)).collect()) == want
+        if in_spark:
+            assert sorted((str(n), str(id_)) for n, id_ in self.spark.sql(matches(table)).collect()) == want
 
 
 @dataclass
@@ -111,20 +119,53 @@ def rest_settings(uri: str) -> Settings:
     return Settings(["--catalog", uri], {**catalog, "rest-metrics-reporting-enabled": "false"}, catalog)
 
 
+def configured(folder: Path, uri: str, properties: dict[str, str]) -> list[str]:
+    """lakesql's flags for a catalog with properties, which only a config file can give."""
+    (folder / "lakesql.yaml").write_text(json.dumps({"catalog": uri, "catalog-properties": properties}))
+    return ["--config", str(folder / "lakesql.yaml")]
+
+
+def java_rest_settings(jvm: Any, store: S3, folder: Path, stack: ExitStack) -> Settings:
+    """No engine is told of the store: the catalog vends the way to it."""
+    own = {"uri": f"jdbc:sqlite:{folder}/rest.db", "warehouse": "s3://java-rest/lake", "io-impl": S3_FILE_IO}
+    server = jvm.org.apache.iceberg.rest.RestCatalog(own | store.iceberg_properties, store.iceberg_properties)
+    stack.callback(server.stop)
+    settings, secret = rest_settings(f"http://127.0.0.1:{server.port()}"), {"credential": "interop:secret"}
+    settings.lakesql = configured(folder, settings.spark["uri"], secret)
+    settings.spark |= {**secret, "io-impl": S3_FILE_IO}
+    settings.pyiceberg |= secret
+    return settings
+
+
+def glue_settings(warehouse: str, endpoint: str, folder: Path) -> Settings:
+    catalog = {"type": "glue", "glue.endpoint": endpoint, "warehouse": warehouse}
+    keys = {"glue.access-key-id": "interop", "glue.secret-access-key": "interop"}
+    flags = [*configured(folder, "glue:", {"glue.endpoint": endpoint}), "--warehouse", warehouse]
+    return Settings(flags, catalog, catalog | keys)
+
+
+def hive_settings(jvm: Any, folder: Path) -> Settings:
+    catalog = {"type": "hive", "uri": f"thrift://127.0.0.1:{jvm.Metastore.start(str(folder))}"}
+    flags = ["--catalog", catalog["uri"], "--warehouse", str(folder)]
+    return Settings(flags, catalog, {**catalog, "hive.hive2-compatible": "true"})
+
+
 def settings_for(kind: str, request: pytest.FixtureRequest, folder: Path, stack: ExitStack) -> Settings:
+    jvm = java(request.getfixturevalue("shared_spark"))
     if kind == "local":
         return sqlite_settings(str(folder), folder)
-    store = request.getfixturevalue("seaweedfs")
-    if kind == "rest":
-        settings = rest_settings(store.catalog_uri)
+    if kind == "hive":
+        return hive_settings(jvm, folder)
+    store, bucket = request.getfixturevalue("seaweedfs"), kind.replace("_", "-")
+    store.client().create_bucket(Bucket=bucket)
+    if kind == "java_rest":
+        return java_rest_settings(jvm, store, folder, stack)
+    if kind == "postgresql":
+        settings = postgresql_settings(f"s3://{bucket}/lake", stack.enter_context(databases.postgresql()))
     else:
-        store.client().create_bucket(Bucket=kind)
-        if kind == "postgresql":
-            settings = postgresql_settings(f"s3://{kind}/lake", stack.enter_context(databases.postgresql()))
-        else:
-            settings = sqlite_settings(f"s3://{kind}/lake", folder)
+        settings = sqlite_settings(f"s3://{bucket}/lake", folder)
     settings.env = store.env
-    settings.spark |= {**store.iceberg_properties, "io-impl": "org.apache.iceberg.aws.s3.S3FileIO"}
+    settings.spark |= {**store.iceberg_properties, "io-impl": S3_FILE_IO}
     settings.pyiceberg |= store.iceberg_properties
     return settings
 

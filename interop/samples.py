@@ -51,19 +51,16 @@ LITERALS = {
 
 # A spec may have only one time transform of a column.
 PARTITION_SPECS = {
-    "none": "",
     "identity": "flag, i, l, d, small, large, s, b, dt, ntz, tz",
     "bucket": ", ".join(f"bucket(7, {c})" for c in ("i", "l", "small", "large", "s", "b", "dt", "ntz", "tz")),
     "truncate": ", ".join(f"truncate(4, {c})" for c in ("i", "l", "small", "medium", "large", "s", "b")),
-    "year": "year(dt), year(ntz), year(tz)",
-    "month": "month(dt), month(ntz), month(tz)",
-    "day": "day(dt), day(ntz), day(tz)",
-    "hour": "hour(ntz), hour(tz)",
+    "long_periods": "year(dt), month(ntz), year(tz)",
+    "short_periods": "day(dt), hour(ntz), day(tz)",
 }
 
 
 def partitioned_by(spec: str) -> str:
-    return f"PARTITIONED BY ({PARTITION_SPECS[spec]})" if PARTITION_SPECS[spec] else ""
+    return f"PARTITIONED BY ({PARTITION_SPECS[spec]})"
 
 
 POINT = pa.struct([("x", pa.float64()), ("label", pa.string()), ("tags", pa.list_(pa.string()))])

@@ -25,8 +25,8 @@ from peers.lakesql import Lakesql, Row
 from values import assert_same_rows
 
 WRITERS = 8
-STATEMENTS_PER_WRITER = 30
-MIN_KILLS = 6
+KILLS = 6
+STATEMENTS_PER_KILL = 16
 TIME_LIMIT_SECONDS = 240
 PARTITIONS = 3
 CONNECTION_LOST = (2006, 2013)
@@ -82,7 +82,7 @@ class Writer:
             with session.connection:
                 return "acknowledged", session.run(statement)
         except pymysql.Error as error:
-            if error.args[0] in CONNECTION_LOST or "outcome" in str(error):
+            if error.args[0] in CONNECTION_LOST or "unknown whether" in str(error):
                 return "unknown", []
             self.refusals.append(str(error))
             return "refused", []
@@ -103,22 +103,25 @@ class Writer:
 
 
 def run_writers(start: Callable[[], Lakesql]) -> list[Writer]:
-    """Kills and restarts the two servers in turn until the writers have done enough."""
-    servers, done, kills = [start(), start()], threading.Event(), 0
+    """Kills and restarts the two servers in turn, each time once more statements have been acknowledged."""
+    servers, done = [start(), start()], threading.Event()
     writers = [Writer(n, partial(servers.__getitem__, n % 2), done) for n in range(WRITERS)]
-    deadline, pauses = time.monotonic() + TIME_LIMIT_SECONDS, random.Random(0)
+    deadline = time.monotonic() + TIME_LIMIT_SECONDS
+
+    def count(outcome: str) -> int:
+        return sum(writer.outcomes[outcome] for writer in writers)
+
     with ThreadPoolExecutor(WRITERS) as pool:
         running = [pool.submit(writer.run) for writer in writers]
         try:
-            while kills < MIN_KILLS or min(w.outcomes["acknowledged"] for w in writers) < STATEMENTS_PER_WRITER:
-                if any(future.done() for future in running):
-                    break
-                assert time.monotonic() < deadline, f"too little progress: {[w.outcomes for w in writers]}"
-                time.sleep(pauses.uniform(0.5, 2.5))
+            for kills in range(KILLS):
+                enough = count("acknowledged") + STATEMENTS_PER_KILL
+                while count("acknowledged") < enough and not any(future.done() for future in running):
+                    assert time.monotonic() < deadline, f"too little progress: {[w.outcomes for w in writers]}"
+                    time.sleep(0.01)
                 assert servers[kills % 2].process.poll() is None, "a server died by itself"
                 servers[kills % 2].process.kill()
                 servers[kills % 2] = start()
-                kills += 1
         finally:
             done.set()
     for future in running:

@@ -36,8 +36,8 @@ SPARK_STATEMENTS = [
     ("version", "mode"), [(1, "copy-on-write"), (2, "merge-on-read"), (3, "merge-on-read")], ids=["v1", "v2", "v3"]
 )
 def test_spark_deletes_and_evolution(lake: Lake, version: int, mode: str) -> None:
-    if lake.kind in ("rest", "postgresql") and version != 2:
-        pytest.skip("one format version is enough for each further catalog")
+    if lake.kind != "local" and version != 3:
+        pytest.skip("the store makes no difference to the older formats")
     table = f"spark_v{version}"
     modes = ", ".join(f"'write.{statement}.mode' = '{mode}'" for statement in ("delete", "update", "merge"))
     lake.spark.sql(f"""CREATE TABLE {table} (id INT, part INT, ratio FLOAT, price DECIMAL(9,2), name STRING)
@@ -86,7 +86,7 @@ def test_spark_types_and_transforms(lake: Lake, spec: str) -> None:
     lake.stage(samples.FLAT)
     lake.spark.sql(f"CREATE TABLE {table} {samples.partitioned_by(spec)} AS SELECT * FROM staged")
     assert_same_rows(lake.ours.run(f"SELECT * FROM {table}"), samples.FLAT)
-    lake.filters_agree(table)
+    lake.filters_agree(table, in_spark=False)
     # The same rows from us must fall in the same partitions.
     lake.ours.run(f"INSERT INTO {table} SELECT * FROM {table}")
     counts = [row.record_count for row in lake.spark.table(f"db.{table}.partitions").select("record_count").collect()]

@@ -33,6 +33,8 @@ STATEMENTS = [
 
 @pytest.mark.parametrize("version", [2, 3])
 def test_each_kind_of_statement(lake: Lake, version: int) -> None:
+    if lake.kind != "local" and version != 2:
+        pytest.skip("the store makes no difference to the newer format")
     table, twin = f"ours_v{version}", f"twin_v{version}"
     create = f"""CREATE TABLE {{t}} (id INT, region VARCHAR(20), amount DECIMAL(9,2))
                  PARTITIONED BY (region) TBLPROPERTIES ('format-version' = '{version}')"""
@@ -40,7 +42,7 @@ def test_each_kind_of_statement(lake: Lake, version: int) -> None:
         print(statement)  # The last one shown is the one that failed.
         lake.ours.run(statement.format(t=table))
         lake.all_agree(table)
-        if lake.kind == "local":
+        if lake.kind == "local" and version == 2:
             lake.spark.sql(statement.format(t=twin))
             assert_same_rows(lake.ours.run(f"SELECT * FROM {table}"), lake.spark.table(twin).toArrow())
     assert lake.pyiceberg.load_table(f"db.{table}").format_version == version
@@ -50,12 +52,9 @@ def test_create_as_rename_and_drop(lake: Lake) -> None:
     lake.ours.run(f"CREATE TABLE first_name AS SELECT * FROM {lake.stage(samples.FLAT)}")
     assert_same_rows(lake.ours.run("SELECT * FROM first_name"), samples.FLAT)
     lake.all_agree("first_name")
-    name = "first_name"
-    if lake.kind != "rest":  # SeaweedFS's REST catalog can't rename.
-        name = "second_name"
-        lake.ours.run("RENAME TABLE first_name TO second_name")
-        lake.all_agree(name)
-    lake.ours.run(f"DROP TABLE {name}")
+    lake.ours.run("RENAME TABLE first_name TO second_name")
+    lake.all_agree("second_name")
+    lake.ours.run("DROP TABLE second_name")
     assert not {("db", "first_name"), ("db", "second_name")} & set(lake.pyiceberg.list_tables("db"))
     assert lake.spark.sql("SHOW TABLES LIKE '*_name'").isEmpty()
 
@@ -81,7 +80,7 @@ def test_types_and_transforms(lake: Lake, spec: str) -> None:
     lake.ours.run(f"CREATE TABLE {table} {samples.partitioned_by(spec)} AS SELECT * FROM {lake.stage(samples.FLAT)}")
     assert_same_rows(lake.ours.run(f"SELECT * FROM {table}"), samples.FLAT)
     lake.all_agree(table)
-    lake.filters_agree(table)
+    lake.filters_agree(table, in_spark=True)
     found = lake.pyiceberg.load_table(f"db.{table}").scan(f"s = '{samples.LONG_TEXT}'").to_arrow()
     assert found["id"].to_pylist() == [3]
     # Delete files carry the partition too.

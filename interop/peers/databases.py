@@ -3,6 +3,8 @@
 import getpass
 import os
 import shutil
+import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,3 +52,12 @@ def postgresql() -> Iterator[int]:
             **options,
         ):
             yield port
+
+
+@contextmanager
+def glue(folder: Path) -> Iterator[str]:
+    """Yields the endpoint of moto's imitation of AWS Glue."""
+    [port] = free_ports(1)
+    command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
+    with serving(command, folder / "moto.log", lambda: socket.create_connection(("127.0.0.1", port)).close()):
+        yield f"http://127.0.0.1:{port}"

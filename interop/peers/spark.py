@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyspark
 from pyspark.sql import SparkSession
@@ -17,8 +18,10 @@ def spark(folder: Path) -> Iterator[SparkSession]:
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     jars = f"{TOOLS}/jars/*"
     spark_jars = f"{Path(pyspark.__file__).parent}/jars/*"
-    source = Path(__file__).with_name("MovedFileIO.java")
-    run(["javac", "-proc:none", "-cp", f"{jars}:{spark_jars}", "-d", folder, source])
+    sources = [
+        Path(__file__).with_name(f"{name}.java") for name in ("MovedFileIO", "RestCatalog", "Metastore", "Paimon")
+    ]
+    run(["javac", "-proc:none", "-cp", f"{jars}:{spark_jars}", "-d", folder, *sources])
     settings = {
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
@@ -40,6 +43,11 @@ def spark(folder: Path) -> Iterator[SparkSession]:
         yield session
     finally:
         session.stop()
+
+
+def java(session: SparkSession) -> Any:
+    """The classes of Spark's JVM, in which the other Java peers run too."""
+    return session._jvm
 
 
 def with_catalog(shared: SparkSession, properties: Mapping[str, str]) -> SparkSession:

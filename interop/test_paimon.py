@@ -1,0 +1,178 @@
+"""lakesql reads the rows that Paimon's Java library reads, of tables that the library wrote."""
+
+import os
+import random
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pymysql
+import pytest
+from pyspark.sql import SparkSession
+
+from peers.lakesql import Lakesql, Session
+from peers.spark import java
+
+COLUMNS = ["part INT", "name STRING", "id BIGINT", "amount DECIMAL(20, 2)", "seen INT", "note STRING"]
+KEYED = {"primary-key": "part,name,id", "partition": "part", "bucket": "2", "write-only": "true"}
+PARTIAL = {**KEYED, "merge-engine": "partial-update"}
+VECTORS = {**KEYED, "write-only": "false", "deletion-vectors.enabled": "true"}
+ALL_KINDS = ["+I", "+I", "+U", "-U", "-D"]
+
+# The options of each table, and the kinds of row that are written to it.
+TABLES = {
+    "appended": ({"partition": "part"}, ["+I"]),
+    "unmerged": (KEYED, ALL_KINDS),
+    "compacted": ({**KEYED, "write-only": "false", "num-sorted-run.compaction-trigger": "3"}, ALL_KINDS),
+    "thin": ({**KEYED, "data-file.thin-mode": "true"}, ALL_KINDS),
+    "sequenced": ({**KEYED, "sequence.field": "seen"}, ALL_KINDS),
+    "descending": ({**KEYED, "sequence.field": "seen", "sequence.field.sort-order": "descending"}, ALL_KINDS),
+    "first_row": ({**KEYED, "write-only": "false", "merge-engine": "first-row"}, ["+I"]),
+    "partial": ({**PARTIAL, "sequence.field": "seen"}, ["+I"]),
+    "partial_deletes": ({**PARTIAL, "partial-update.remove-record-on-delete": "true"}, ["+I", "+I", "+I", "-D"]),
+    "vectors": (VECTORS, ALL_KINDS),
+    "wide_vectors": ({**VECTORS, "deletion-vectors.bitmap64": "true"}, ALL_KINDS),
+}
+
+
+@dataclass
+class Warehouse:
+    folder: Path
+    paimon: Any
+    ours: Session
+
+    def our_lines(self, source: str) -> list[str]:
+        rows = self.ours.run(f"SELECT * FROM {source}")
+        return sorted("|".join("~" if value is None else value for value in row) for row in rows)
+
+    def agree(self, table: str, version: str = "", options: dict[str, str] | None = None) -> None:
+        want = sorted(self.paimon.read(table, options or {}).splitlines())
+        assert self.our_lines(f"{table} {version}") == want
+        assert self.ours.run(f"SELECT COUNT(*) FROM {table} {version}") == [(str(len(want)),)]
+
+
+@pytest.fixture(scope="module")
+def warehouse(shared_spark: SparkSession, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Warehouse]:
+    folder = tmp_path_factory.mktemp("paimon")
+    paimon = java(shared_spark).Paimon(str(folder), str(tmp_path_factory.mktemp("spill")))
+    paimon.create("empty", COLUMNS, {})
+    with Lakesql("--catalog", f"paimon:{folder}", "--allow-path", folder) as server:
+        ours = server.connect()
+        ours.run("USE db")
+        yield Warehouse(folder / "db.db", paimon, ours)
+
+
+def random_lines(chance: random.Random, kinds: list[str], count: int) -> str:
+    def line() -> str:
+        key = [chance.randrange(2), chance.choice(["", "é", "a longer name"]), chance.randrange(-10, count // 4)]
+        values = [f"{chance.randrange(-999, 999)}.25", chance.randrange(5), f"note {chance.randrange(99)}"]
+        return "|".join(map(str, [chance.choice(kinds), *key, *(v if chance.random() < 0.7 else "~" for v in values)]))
+
+    return "\n".join(line() for _ in range(count))
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_each_kind_of_table(warehouse: Warehouse, table: str) -> None:
+    options, kinds = TABLES[table]
+    warehouse.paimon.create(table, COLUMNS, options)
+    chance = random.Random(table)
+    # The large commits give a bucket more rows than a merge holds at once.
+    large = 120_000 if table in ("unmerged", "partial") else 2000
+    for count in (200, large, 40, 400, 200):
+        warehouse.paimon.write(table, random_lines(chance, kinds, count))
+        if large == 2000:
+            warehouse.agree(table)
+    warehouse.agree(table)
+    warehouse.agree(table, "VERSION AS OF 1", {"scan.snapshot-id": "1"})
+    # A filter that prunes keeps what the same one keeps without pruning.
+    for condition in ("part = 1", "id = 3", "name > 'a'", "amount > 900", "seen IS NULL", "seen = 4 AND amount < 0"):
+        [(want,)] = warehouse.ours.run(f"SELECT COUNT(CASE WHEN {condition} THEN 1 END) FROM {table}")
+        assert warehouse.ours.run(f"SELECT COUNT(*) FROM {table} WHERE {condition}") == [(want,)], condition
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"primary-key": "id", "bucket": "1", "write-only": "true"}], ids=["append", "key"]
+)
+def test_evolution_tags_and_branches(warehouse: Warehouse, options: dict[str, str]) -> None:
+    table, paimon = f"evolved_{len(options)}", warehouse.paimon
+    paimon.create(table, ["id INT", "a INT", "b STRING", "c DECIMAL(9, 3)", "d INT"], options)
+    paimon.write(table, "+I|1|10|x|1.005|7\n+I|2|20|y|~|8")
+    paimon.table(table).createTag("first")
+    paimon.table(table).createBranch("trial", "first")
+    paimon.write(f"{table}$branch_trial", "+I|9|90|z|9|9")
+    for change in (
+        "retype d BIGINT",
+        "drop b",
+        "rename a b",
+        "add a STRING",
+        "retype b STRING",
+        "retype c DECIMAL(9, 2)",
+    ):
+        paimon.alter(table, change)
+        warehouse.agree(table)
+    paimon.write(table, "+I|2|two|2.5|5000000000|new\n+I|3|30|3|3|~")
+    warehouse.agree(table)
+    assert warehouse.ours.run(f"SELECT id FROM {table} WHERE b = '10' AND a IS NULL") == [("1",)]
+    warehouse.agree(table, "VERSION AS OF 'first'", {"scan.tag-name": "first"})
+    warehouse.agree(table, "TIMESTAMP AS OF '2100-01-01'")
+    assert warehouse.our_lines(f"{table} VERSION AS OF 'trial'") == sorted(
+        paimon.read(f"{table}$branch_trial", {}).splitlines()
+    )
+    assert warehouse.ours.run(f"SELECT name, snapshot_id FROM `{table}$refs`") == [("first", "1"), ("main", "2")]
+
+
+def test_partitions_of_every_spelling(warehouse: Warehouse) -> None:
+    columns = ["day DATE", "at TIMESTAMP(6)", "label STRING", "price DECIMAL(5, 2)"]
+    for name, keys in {"by_day": "day", "by_all": "day,at,label,price"}.items():
+        warehouse.paimon.create(name, [*columns, "id INT"], {"partition": keys})
+        warehouse.paimon.write(name, "+I|1969-12-31|2024-02-29 13:14:15.000016|a/b:c=%|-1.5|1\n+I|~|~|~|~|2")
+        assert warehouse.our_lines(name) == ["1969-12-31|2024-02-29 13:14:15.000016|a/b:c=%|-1.50|1", "~|~|~|~|2"]
+        assert warehouse.ours.run(f"SELECT id FROM {name} WHERE at = '2024-02-29 13:14:15.000016'") == [("1",)]
+
+
+def test_what_would_be_misread_is_refused_by_name(warehouse: Warehouse) -> None:
+    for cause, options in {
+        "ORC": {"file.format": "orc"},
+        "aggregation": {**KEYED, "merge-engine": "aggregation"},
+    }.items():
+        warehouse.paimon.create(cause, COLUMNS, options)
+        warehouse.paimon.write(cause, "+I|1|a|1|1|1|a")
+        with pytest.raises(pymysql.Error, match=cause):
+            warehouse.ours.run(f"SELECT * FROM `{cause}`")
+    for statement in ("DELETE FROM `empty`", "DROP TABLE `empty`", "CALL expire_snapshots('db.empty')"):
+        with pytest.raises(pymysql.Error, match="Paimon"):
+            warehouse.ours.run(statement)
+
+
+def test_orphan_cleanup_beside_a_writer(warehouse: Warehouse) -> None:
+    table, paimon, chance = "cleaned", warehouse.paimon, random.Random(0)
+    paimon.create(
+        table,
+        COLUMNS,
+        {**VECTORS, "changelog-producer": "lookup", "snapshot.num-retained.min": "2", "snapshot.num-retained.max": "3"},
+    )
+    paimon.write(table, random_lines(chance, ALL_KINDS, 200))
+    paimon.table(table).createTag("first")
+    paimon.write(table, random_lines(chance, ALL_KINDS, 200))
+    folder = warehouse.folder / table
+    orphans = [folder / "part=0/bucket-0/data-lost.parquet", folder / "manifest/manifest-lost"]
+    for file in [*orphans, folder / "notes.txt"]:
+        file.write_text("left behind")
+    long_ago = time.time() - 30 * 86400
+    for file in folder.rglob("*"):
+        os.utime(file, (long_ago, long_ago))
+    removed: set[str] = set()
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(lambda: [paimon.write(table, random_lines(chance, ALL_KINDS, 50)) for _ in range(6)])
+        while not writing.done() or not removed:
+            removed |= {url for (url,) in warehouse.ours.run(f"CALL remove_orphan_files('db.{table}')")}
+        writing.result()
+    assert not any(file.exists() for file in orphans)
+    assert (folder / "notes.txt").exists()
+    warehouse.agree(table)
+    warehouse.agree(table, "VERSION AS OF 'first'", {"scan.tag-name": "first"})
+    assert len(warehouse.ours.run(f"CALL partition_stats('db.{table}')")) == 2
+    assert warehouse.ours.run(f"CALL table_health('db.{table}')")
