@@ -29,7 +29,8 @@ TABLES = {
     "compacted": ({**KEYED, "write-only": "false", "num-sorted-run.compaction-trigger": "3"}, ALL_KINDS),
     "thin": ({**KEYED, "data-file.thin-mode": "true"}, ALL_KINDS),
     "sequenced": ({**KEYED, "sequence.field": "seen"}, ALL_KINDS),
-    "descending": ({**KEYED, "sequence.field": "seen", "sequence.field.sort-order": "descending"}, ALL_KINDS),
+    # It takes another field, since one JVM would order "seen" as it did for the table before.
+    "descending": ({**KEYED, "sequence.field": "amount", "sequence.field.sort-order": "descending"}, ALL_KINDS),
     "first_row": ({**KEYED, "write-only": "false", "merge-engine": "first-row"}, ["+I"]),
     "partial": ({**PARTIAL, "sequence.field": "seen"}, ["+I"]),
     "partial_deletes": ({**PARTIAL, "partial-update.remove-record-on-delete": "true"}, ["+I", "+I", "+I", "-D"]),

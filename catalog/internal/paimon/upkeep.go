@@ -2,6 +2,7 @@ package paimon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -24,7 +25,19 @@ var (
 
 // Reachable returns the files in the table's folder that must stay: those that
 // any snapshot, tag or changelog of any branch uses, and all of an unknown kind.
-func (t *Table) Reachable(ctx context.Context) (files.FileSet, error) {
+func (t *Table) Reachable(ctx context.Context) (kept files.FileSet, err error) {
+	// A snapshot that expires meanwhile can't be passed over, since it may have been tagged since the listing.
+	const attempts, pause = 20, 50 * time.Millisecond
+	for range attempts {
+		if kept, err = t.reachable(ctx); !errors.Is(err, storage.ErrNotFound) {
+			break
+		}
+		time.Sleep(pause)
+	}
+	return kept, err
+}
+
+func (t *Table) reachable(ctx context.Context) (files.FileSet, error) {
 	var listing []storage.Object
 	isUsed := map[string]bool{}
 	for object, err := range t.io.List(ctx, t.location) {
