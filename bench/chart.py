@@ -28,7 +28,10 @@ def draw(rows: list[tuple[str, float, float]]) -> str:
     parts = [f'<rect width="{width}" height="{bottom + 30}" fill="white"/>']
     for ms in range(0, 5 * tick, tick):
         y = bottom - ms * scale
-        parts += [f'<path d="M{LEFT} {y:.0f}H{width - 10}" stroke="#e1e4e8"/>', text(LEFT - 6, y + 4, f"{ms} ms", "end")]
+        parts += [
+            f'<path d="M{LEFT} {y:.0f}H{width - 10}" stroke="#e1e4e8"/>',
+            text(LEFT - 6, y + 4, f"{ms} ms", "end"),
+        ]
     for i, (name, color) in enumerate(COLORS.items()):
         x = LEFT + 80 * i
         parts += [f'<rect x="{x}" y="12" width="10" height="10" fill="{color}"/>', text(x + 14, 21, name, "start")]

@@ -94,7 +94,7 @@ func (a Attachment) backEnd() (connector, error) {
 	case "paimon":
 		return openPaimonWarehouse, nil
 	}
-	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue:, thrift:// or paimon:")
+	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue:, paimon: or thrift://")
 }
 
 // placingTables connects to a back end for which lakesql chooses folders in the warehouse.

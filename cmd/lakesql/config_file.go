@@ -33,7 +33,7 @@ func (s *settings) applyConfigFile(cmd *cobra.Command) error {
 	var file configFile
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(&file); err != nil && err != io.EOF {
+	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	s.config.Attached, s.config.CatalogProperties = file.Catalogs, file.CatalogProperties

@@ -20,7 +20,9 @@ START_TIMEOUT_SECONDS = 120
 def isolate_environment() -> None:
     """Keeps the user's own accounts and settings out of this process and all that it starts."""
     for name in list(os.environ):
-        if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "STORAGE_EMULATOR_", "LAKESQL_", "PYICEBERG_", "MYSQL_", "PG")):
+        if name.startswith(
+            ("AWS_", "AZURE_", "GOOGLE_", "STORAGE_EMULATOR_", "LAKESQL_", "PYICEBERG_", "MYSQL_", "PG")
+        ):
             del os.environ[name]
     os.environ.update(
         AWS_EC2_METADATA_DISABLED="true",

@@ -49,7 +49,7 @@ func (d *download) attempt() {
 	}
 	bucket := r.request.Bucket
 	d.signedAt = bucket.now()
-	request, err := bucket.newRequest(r.ctx, r.target, d.body.begin(), d.etag, d.signedAt)
+	request, err := bucket.newRequest(r.ctx, r.target, d.begin(), d.etag, d.signedAt)
 	if err != nil {
 		d.finish(d.describe(err))
 		return
@@ -65,7 +65,7 @@ func (d *download) Head(response *http.Response) error {
 	d.headAt = time.Now()
 	status := response.StatusCode
 	d.race.endpoint.gate.observe(status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests)
-	err := d.body.head(response, d.race.request.Bucket.versionOf(response))
+	err := d.head(response, d.race.request.Bucket.versionOf(response))
 	d.waiting.Store(&wait{since: d.headAt, forBytes: max(d.length-int64(d.filled), 0) + d.skip})
 	return err
 }
@@ -74,7 +74,7 @@ func (d *download) Head(response *http.Response) error {
 func (d *download) Done(transportErr error) {
 	d.waiting.Store(nil)
 	d.endedAt = time.Now()
-	err := d.body.end(transportErr)
+	err := d.end(transportErr)
 	if err == nil {
 		d.finish(nil)
 		return
@@ -123,7 +123,7 @@ func (d *download) mayRetry(failure *Error) bool {
 
 // describe adds what the download knows to the cause of a failure.
 func (d *download) describe(cause error) *Error {
-	failure, ok := cause.(*Error)
+	failure, ok := cause.(*Error) //nolint:errorlint // One that is wrapped must keep its wrapper.
 	if !ok {
 		failure = &Error{Err: cause}
 	}

@@ -125,9 +125,10 @@ func ResultType(t lake.Transform, source Type) Type {
 
 // SourceBounds returns what bounds on a transform's results say of its source.
 func SourceBounds(t lake.Transform, source Type, results lake.Bounds) lake.Bounds {
-	if t.Kind == lake.Identity {
+	switch t.Kind {
+	case lake.Identity:
 		return results
-	} else if t.Kind == lake.Void {
+	case lake.Void:
 		return lake.Bounds{}
 	}
 	bounds := lake.Bounds{NoNulls: results.NoNulls, AllNulls: results.AllNulls}

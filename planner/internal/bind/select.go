@@ -45,7 +45,6 @@ func (s scope) selectQuery(syntax *ast.Select) relation {
 	case syntax.QueryOpts.SQLCalcFoundRows:
 		unsupported("SQL_CALC_FOUND_ROWS; run a second query with COUNT(*)")
 	}
-	s.warnOfLock(syntax.Lock)
 	rows := s.from(syntax.From, nil)
 	if syntax.Where != nil {
 		where := s.newClause("where clause", rows.fields)
@@ -53,12 +52,6 @@ func (s scope) selectQuery(syntax *ast.Select) relation {
 		rows.node = s.filter(rows.node, conditions, *where.steps)
 	}
 	return s.selectFrom(rows, syntax)
-}
-
-func (s scope) warnOfLock(lock *ast.Lock) {
-	if lock != nil && lock.Type != "" {
-		s.Warn(sqlerr.NotSupported, "No row is locked: a query reads a snapshot, and a writer checks for conflicts when it commits")
-	}
 }
 
 // selectFrom binds all of a SELECT that follows its WHERE.

@@ -16,7 +16,6 @@ func (s scope) setQuery(syntax *ast.SetOp) relation {
 	if syntax.Into != nil {
 		unsupported("INTO at this place")
 	}
-	s.warnOfLock(syntax.Lock)
 	var result relation
 	if isUnion(syntax) {
 		operands, distinct := unionOperands(syntax)

@@ -70,7 +70,7 @@ func resolve(path string) (string, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return resolved, err
 	}
-	parent, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	parent, name := filepath.Split(strings.TrimRightFunc(path, func(c rune) bool { return c == '/' || c == filepath.Separator }))
 	if _, err := os.Lstat(parent + name); err == nil || name == ".." || parent == "" {
 		return "", fmt.Errorf("%s leads through a folder that does not exist", path)
 	}

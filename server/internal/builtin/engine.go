@@ -7,6 +7,7 @@ package builtin
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -94,7 +95,7 @@ func init() {
 
 // Close stops the engine.
 func (e *Engine) Close() error {
-	if err := e.engine.Close(); err != nil && err != context.Canceled {
+	if err := e.engine.Close(); err != nil && !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil

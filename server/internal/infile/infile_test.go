@@ -1,6 +1,7 @@
 package infile
 
 import (
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -11,7 +12,7 @@ import (
 func readAll(text string, format Format) (rows [][]Field, err error) {
 	for reader := NewReader(strings.NewReader(text), format); ; {
 		row, err := reader.Read(nil)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return rows, nil
 		} else if err != nil {
 			return rows, err

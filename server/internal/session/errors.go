@@ -112,7 +112,7 @@ func Classify(err error) *Error {
 		return classified
 	}
 	code, message := codeOf(err), err.Error()
-	if err == context.Canceled || err == context.DeadlineExceeded {
+	if err == context.Canceled || err == context.DeadlineExceeded { //nolint:errorlint // A wrapped one names what timed out.
 		code, message = sqlerr.Interrupted, "Query execution was interrupted"
 	}
 	state, ok := states[code]
