@@ -62,7 +62,7 @@ def test_command_line(port: int, program: str, options: list[str], tmp_path: Pat
         BEGIN; LOAD DATA LOCAL INFILE '{tmp_path}/log.tsv' INTO TABLE log;
         SELECT sum(n) FROM log WHERE who = 'shell'; ROLLBACK;
     """
-    client = [TOOLS / program / "bin" / program, "--no-defaults", "-h127.0.0.1", f"-P{port}", "--local-infile", "-N"]
+    client = [f"{TOOLS}/{program}/bin/{program}", "--no-defaults", "-h127.0.0.1", f"-P{port}", "--local-infile", "-N"]
     assert run([*client, *options], input=script).splitlines() == [
         "shop",
         "cheap\tVIEW",

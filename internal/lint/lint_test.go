@@ -80,13 +80,14 @@ func TestImportsPointOneWay(t *testing.T) {
 func TestLibrariesStayInTheirLayers(t *testing.T) {
 	allowed := map[string][]string{
 		"github.com/dolthub/go-mysql-server": {"server", "planner"},
-		"github.com/dolthub/vitess":          {"server", "planner"},
+		"github.com/dolthub/vitess":          {"server", "planner", "internal/syntax"},
 		"github.com/duckdb/":                 {"bench"},
 	}
 	for _, file := range sourceFiles(t) {
 		for _, imported := range file.imports {
 			for library, users := range allowed {
-				if strings.HasPrefix(imported, library) && !slices.Contains(users, layerOf(file.path)) {
+				isUser := func(folder string) bool { return strings.HasPrefix(file.path, folder+"/") }
+				if strings.HasPrefix(imported, library) && !slices.ContainsFunc(users, isUser) {
 					t.Errorf("%s imports %s, which only %v may", file.path, imported, users)
 				}
 			}
