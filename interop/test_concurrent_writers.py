@@ -5,6 +5,7 @@ keeps, for each of its groups, the states that the replies so far allow: an ackn
 happened once, a refused one not at all, and one whose reply was lost either wholly or not at all.
 """
 
+import itertools
 import random
 import threading
 import time
@@ -103,7 +104,7 @@ class Writer:
 
 
 def run_writers(start: Callable[[], Lakesql]) -> list[Writer]:
-    """Kills and restarts the two servers in turn, each time once more statements have been acknowledged."""
+    """Kills and restarts the two servers in turn, each time after more statements, until a kill has hit one."""
     servers, done = [start(), start()], threading.Event()
     writers = [Writer(n, partial(servers.__getitem__, n % 2), done) for n in range(WRITERS)]
     deadline = time.monotonic() + TIME_LIMIT_SECONDS
@@ -114,7 +115,9 @@ def run_writers(start: Callable[[], Lakesql]) -> list[Writer]:
     with ThreadPoolExecutor(WRITERS) as pool:
         running = [pool.submit(writer.run) for writer in writers]
         try:
-            for kills in range(KILLS):
+            for kills in itertools.count():
+                if kills >= KILLS and count("unknown") > 0 or any(future.done() for future in running):
+                    break
                 enough = count("acknowledged") + STATEMENTS_PER_KILL
                 while count("acknowledged") < enough and not any(future.done() for future in running):
                     assert time.monotonic() < deadline, f"too little progress: {[w.outcomes for w in writers]}"
@@ -152,7 +155,6 @@ def test_every_statement_is_atomic_and_durable(store_kind: str, catalog_kind: st
 
         outcomes = sum((writer.outcomes for writer in writers), Counter[str]())
         print(outcomes, faulty.faults_injected(), "faults")
-        assert outcomes["unknown"] > 0, "no kill hit a statement"
         assert faulty.faults_injected() > 0 or store_kind == "local"
         # Nothing but an injected fault may refuse a statement: not a conflict, nor a killed server's leavings.
         assert [text for writer in writers for text in writer.refusals if "injected" not in text] == []

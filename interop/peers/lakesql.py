@@ -26,6 +26,7 @@ class Session:
             autocommit=True,
             conv={},
             read_timeout=300,
+            ssl_disabled=True,  # Loading the CA certificates takes longer than most statements.
         )
         self.column_names: list[str] = []
         self.run("SET time_zone = '+00:00'")
