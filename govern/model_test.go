@@ -267,6 +267,9 @@ func (m *model) replay(events []event) {
 		m.t.Logf("actor %d: %s: %s", e.Actor, statement, cmp.Or(e.Error, "ok"))
 		switch {
 		case strings.Contains(e.Error, "AccessDenied"):
+		case strings.Contains(e.Error, "needs a snapshot"):
+			// The writer's first INSERT met the fault, so it has nothing to tag.
+			require.Empty(m.t, m.states[e.Actor][len(m.states[e.Actor])-1])
 		case e.Error != "":
 			// Maintenance may give way, and a query may outlive its snapshot. No change may fail.
 			require.Regexp(m.t, "^(CALL|SELECT)", statement, e.Error)
