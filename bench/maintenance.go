@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"lakesql/bench/internal/answer"
+	"lakesql/bench/internal/dataset"
 	"lakesql/bench/internal/engine"
-	"lakesql/bench/internal/tpch"
 )
 
 // fragmented is a table of small files that can be compacted again and again.
@@ -28,13 +28,13 @@ type fragmented struct {
 // fragment makes an unpartitioned table of some of lineitem's rows. Its files come from the buckets of another.
 func (s *suite) fragment(name, rows string, files int) (*fragmented, error) {
 	f := &fragmented{lakesql: s.contenders[0], name: name, files: files}
-	source, folder := tpch.Source(string(s.dataset), "lineitem"), filepath.Join(s.scratch, "warehouse", name+"-buckets")
+	source, folder := dataset.Source(string(s.dataset), "lineitem"), filepath.Join(s.scratch, "warehouse", name+"-buckets")
 	err := runAll(f.lakesql,
 		fmt.Sprintf("CREATE TABLE %s_buckets PARTITIONED BY (bucket(%d, l_orderkey)) LOCATION %s TBLPROPERTIES ('gc.enabled' = 'false') AS SELECT * FROM %s %s",
-			name, files, tpch.Quote(folder), source, rows),
+			name, files, dataset.Quote(folder), source, rows),
 		fmt.Sprintf("CREATE TABLE %s AS SELECT * FROM %s LIMIT 0", name, source))
 	if err == nil {
-		err = s.locally(fmt.Sprintf("CALL add_files('bench.%s', %s)", name, tpch.Quote(folder+"/data"))).Run()
+		err = s.locally(fmt.Sprintf("CALL add_files('bench.%s', %s)", name, dataset.Quote(folder+"/data"))).Run()
 	}
 	if err != nil {
 		return nil, err
@@ -133,7 +133,7 @@ func probe(e engine.Engine, query string) (rows answer.Rows, bytes float64, err 
 }
 
 func (s *suite) zorder() error {
-	source := " AS SELECT * FROM " + tpch.Source(string(s.dataset), "lineitem")
+	source := " AS SELECT * FROM " + dataset.Source(string(s.dataset), "lineitem")
 	if err := s.addLakesql("lakesql", filepath.Join(s.scratch, "warehouse"), []string{"CREATE TABLE plain" + source, "CREATE TABLE curved" + source}); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lakesql/bench/internal/answer"
+	"lakesql/bench/internal/dataset"
 	"lakesql/bench/internal/tpch"
 )
 
@@ -30,7 +31,7 @@ func (s *suite) local() error {
 func (s *suite) iceberg() error {
 	var load []string
 	for _, table := range tpch.Tables {
-		load = append(load, "CREATE TABLE "+table+" AS SELECT * FROM "+tpch.Source(string(s.dataset), table))
+		load = append(load, "CREATE TABLE "+table+" AS SELECT * FROM "+dataset.Source(string(s.dataset), table))
 	}
 	tables, views := filepath.Join(s.scratch, "tables"), filepath.Join(s.scratch, "views")
 	if err := s.load(tables, load); err != nil {

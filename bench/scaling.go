@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"lakesql/bench/internal/dataset"
 	"lakesql/bench/internal/engine"
 	"lakesql/bench/internal/tpch"
 )
@@ -22,8 +23,8 @@ func (s *suite) rowGroup() error {
 	dir := filepath.Join(s.scratch, "files")
 	for _, table := range tpch.Tables {
 		file := filepath.Join(dir, table, "part-0.parquet")
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o755), runAll(duck, "COPY (SELECT * FROM "+tpch.Source(string(s.dataset), table)+
-			") TO "+tpch.Quote(file)+" (COMPRESSION zstd, ROW_GROUP_SIZE 100000000)"))
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o755), runAll(duck, "COPY (SELECT * FROM "+dataset.Source(string(s.dataset), table)+
+			") TO "+dataset.Quote(file)+" (COMPRESSION zstd, ROW_GROUP_SIZE 100000000)"))
 	}
 	if err = errors.Join(err, duck.Close()); err != nil {
 		return err

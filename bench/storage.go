@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"lakesql/bench/internal/answer"
+	"lakesql/bench/internal/dataset"
 	"lakesql/bench/internal/engine"
 	"lakesql/bench/internal/tpch"
 )
@@ -128,7 +129,7 @@ func ensureSmallFiles(folder string) (answer.Rows, error) {
 		}
 		if err := errors.Join(runAll(duckDB, "SET threads = 1", fmt.Sprintf(
 			"COPY (SELECT i // %d AS part, i AS id, 'kind ' || i * 7 %% 20 AS kind, i * 7919 %% 10007 AS amount FROM range(%d) t(i)) "+
-				"TO %s (FORMAT parquet, COMPRESSION zstd, PARTITION_BY (part))", smallFileRows, smallFileCount*smallFileRows, tpch.Quote(staging),
+				"TO %s (FORMAT parquet, COMPRESSION zstd, PARTITION_BY (part))", smallFileRows, smallFileCount*smallFileRows, dataset.Quote(staging),
 		))); err != nil {
 			return nil, err
 		}
@@ -136,7 +137,7 @@ func ensureSmallFiles(folder string) (answer.Rows, error) {
 			return nil, err
 		}
 	}
-	want, _, err := duckDB.Run(strings.Replace(smallFileQuery, "'s3://%s/*/*.parquet'", tpch.Quote(folder+"/*/*.parquet"), 1))
+	want, _, err := duckDB.Run(strings.Replace(smallFileQuery, "'s3://%s/*/*.parquet'", dataset.Quote(folder+"/*/*.parquet"), 1))
 	return want, err
 }
 

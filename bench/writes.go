@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lakesql/bench/internal/answer"
-	"lakesql/bench/internal/tpch"
+	"lakesql/bench/internal/dataset"
 )
 
 // fingerprint is enough of a copy's content to show that rows or columns were lost or mixed up.
@@ -21,7 +21,7 @@ func (s *suite) ctas() error {
 	if err := s.addDuckDB(nil); err != nil {
 		return err
 	}
-	source := tpch.Source(string(s.dataset), "lineitem")
+	source := dataset.Source(string(s.dataset), "lineitem")
 	want, _, err := s.contenders[len(s.contenders)-1].Run(fingerprint + source)
 	if err != nil {
 		return err
@@ -33,8 +33,8 @@ func (s *suite) ctas() error {
 		file := filepath.Join(s.scratch, table+".parquet")
 		statement := "CREATE TABLE " + table + " AS SELECT * FROM " + source
 		if c.name != "lakesql" {
-			statement = "COPY (SELECT * FROM " + source + ") TO " + tpch.Quote(file) + " (FORMAT parquet, COMPRESSION zstd)"
-			table = "read_parquet(" + tpch.Quote(file) + ")"
+			statement = "COPY (SELECT * FROM " + source + ") TO " + dataset.Quote(file) + " (FORMAT parquet, COMPRESSION zstd)"
+			table = "read_parquet(" + dataset.Quote(file) + ")"
 		}
 		_, elapsed, err := c.Run(statement)
 		if err != nil {

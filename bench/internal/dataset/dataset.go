@@ -96,9 +96,10 @@ func (d Dataset) Query(n int) (Query, answer.Rows, error) {
 // TableFile returns the path of a table's file in a data set's folder.
 func TableFile(dir, table string) string { return filepath.Join(dir, table, "part-0.parquet") }
 
-// Source returns the table expression for a table's files under dir. DuckDB and lakesql spell it alike.
+// Source returns the table expression for a table's files under dir, a folder or a URL. DuckDB and
+// lakesql spell it alike.
 func Source(dir, table string) string {
-	return "read_parquet(" + quote(filepath.Join(dir, table, "*.parquet")) + ")"
+	return "read_parquet(" + Quote(dir+"/"+table+"/*.parquet") + ")"
 }
 
 // Views returns statements that define each table as a view of its files under dir.
@@ -109,7 +110,8 @@ func Views(dir string, tables []string) (statements []string) {
 	return statements
 }
 
-func quote(path string) string {
+// Quote returns a path as an SQL string.
+func Quote(path string) string {
 	return "'" + strings.ReplaceAll(filepath.ToSlash(path), "'", "''") + "'"
 }
 
@@ -136,7 +138,7 @@ func generate(staging, final string, recipe Recipe) error {
 		table := row[0]
 		tables = append(tables, table)
 		statements = append(statements,
-			"COPY "+table+" TO "+quote(TableFile(staging, table))+" (FORMAT parquet, COMPRESSION zstd)", "DROP TABLE "+table)
+			"COPY "+table+" TO "+Quote(TableFile(staging, table))+" (FORMAT parquet, COMPRESSION zstd)", "DROP TABLE "+table)
 	}
 	for _, folder := range append([]string{"queries", "standard", "answers"}, tables...) {
 		if err := os.Mkdir(filepath.Join(staging, folder), 0o755); err != nil {

@@ -19,6 +19,7 @@ import (
 	_ "github.com/duckdb/duckdb-go/v2" // Registers the driver.
 
 	"lakesql/bench/internal/answer"
+	"lakesql/bench/internal/dataset"
 )
 
 // QueryCount is the number of queries in TPC-H.
@@ -59,25 +60,8 @@ func (d Dataset) Query(n int) (string, answer.Rows, error) {
 	return strings.TrimRight(string(text), ";\n"), want, err
 }
 
-// Source returns the table expression that reads a table of the data set at location, which is a
-// folder or a URL. DuckDB and lakesql spell it alike.
-func Source(location, table string) string {
-	return "read_parquet(" + Quote(location+"/"+table+"/*.parquet") + ")"
-}
-
-// Views returns statements that define each table as a view of its files at location.
-func Views(location string) []string {
-	var statements []string
-	for _, table := range Tables {
-		statements = append(statements, "CREATE OR REPLACE VIEW "+table+" AS SELECT * FROM "+Source(location, table))
-	}
-	return statements
-}
-
-// Quote returns a path as an SQL string.
-func Quote(path string) string {
-	return "'" + strings.ReplaceAll(filepath.ToSlash(path), "'", "''") + "'"
-}
+// Views returns statements that define each table as a view of its files at location, a folder or a URL.
+func Views(location string) []string { return dataset.Views(location, Tables) }
 
 func (d Dataset) queryPath(n int) string {
 	return filepath.Join(string(d), "queries", fmt.Sprintf("q%02d.sql", n))
@@ -100,7 +84,7 @@ func (d Dataset) generate(scale float64) error {
 	defer db.Close()
 	statements := []string{fmt.Sprintf("CALL dbgen(sf = %g)", scale)}
 	for _, table := range Tables {
-		file := Quote(filepath.Join(string(d), table, "part-0.parquet"))
+		file := dataset.Quote(filepath.Join(string(d), table, "part-0.parquet"))
 		statements = append(statements, "COPY "+table+" TO "+file+" (FORMAT parquet, COMPRESSION zstd)", "DROP TABLE "+table)
 	}
 	for _, statement := range append(statements, Views(string(d))...) {
