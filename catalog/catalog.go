@@ -36,6 +36,7 @@ type Catalog struct {
 	views     *sqlstore.Store
 	manifests *manifest.Cache
 	queue     commit.Queue
+	commits   listener
 	// usedFolders remembers, by metadata file, where tables have files.
 	usedFolders *lru.Cache[[]string]
 	// paimonFiles serves the Paimon tables that are opened by their paths.

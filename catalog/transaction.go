@@ -73,7 +73,11 @@ func (t *Transaction) Alter(ctx context.Context, alterations ...Alteration) erro
 
 // Commit ends the transaction. Any error but ErrOutcomeUnknown means that it had no effect.
 func (t *Transaction) Commit(ctx context.Context) error {
-	return t.table.describe(t.staged.Commit(ctx))
+	err := t.staged.Commit(ctx)
+	if err == nil {
+		t.table.catalog.announce(t.table.name)
+	}
+	return t.table.describe(err)
 }
 
 // Rollback ends the transaction without effect. After Commit it does nothing, so it can be deferred.

@@ -78,7 +78,7 @@ var (
 	// unfinishedFile is how the local store names a file until it is complete.
 	unfinishedFile = regexp.MustCompile(`/\.[A-Z2-7]{26}\.tmp$`)
 	// reservedPath matches what is hidden, as Hadoop has it, folder markers and a server's own state.
-	reservedPath = regexp.MustCompile(`/\.|/_[^/=]*(/|$)|/$|/catalog\.db[^/]*$|/server-\w+\.pem$`)
+	reservedPath = regexp.MustCompile(`/\.|/_[^/=]*(/|$)|/$|/(catalog|autopilot)\.db[^/]*$|/server-\w+\.pem$`)
 )
 
 func mayBeOrphan(relative string) bool {

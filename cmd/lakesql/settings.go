@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"lakesql/catalog"
+	"lakesql/internal/memory"
 	"lakesql/server"
 	"lakesql/storage"
 )
@@ -152,16 +152,9 @@ func (s *settings) chooseFolders() error {
 // byteSize is a flag such as 512MiB, 1.5GB or 8G.
 type byteSize int64
 
-var byteUnits = map[string]float64{
-	"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
-	"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
-}
-
 func (b *byteSize) Set(text string) error {
-	digits := strings.TrimRight(text, " bBkKmMgGtTiI")
-	number, err := strconv.ParseFloat(digits, 64)
-	bytes := number * byteUnits[strings.ToLower(strings.TrimSpace(text[len(digits):]))]
-	if err != nil || !(bytes >= 1 && bytes < math.MaxInt64/2) {
+	bytes, ok := memory.ParseBytes(text)
+	if !ok {
 		return errors.New("expected a size such as 512MiB or 8GiB")
 	}
 	*b = byteSize(bytes)

@@ -29,6 +29,11 @@ func isOurMark(key string) bool {
 // IsManaged reports whether lakesql created the table, in a folder made for it alone.
 func IsManaged(table *metadata.Table) bool { return table.Properties.Bool(managedProperty, false) }
 
+// IsOurs reports whether lakesql created the table, and didn't only register it.
+func IsOurs(table *metadata.Table) bool {
+	return table.Properties.Bool(createdByProperty, false) && table.Properties[metadata.RegisteredProperty] == ""
+}
+
 // Disown removes the mark that lets a plain DROP TABLE delete the table's folder.
 func Disown(table *metadata.Table) { delete(table.Properties, managedProperty) }
 

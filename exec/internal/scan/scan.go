@@ -127,6 +127,9 @@ func (s *Scan) Close() {
 		s.planner.running.Wait()
 		s.dispatch.close()
 		s.deletes.free()
+		if observer, ok := s.options.Table.(lake.Observer); ok {
+			observer.Scanned(lake.Scanned{Filter: s.options.Prune, Rows: s.rowsDecoded.Load(), Bytes: s.usage.BytesRead.Load() + s.usage.BytesCached.Load()})
+		}
 	})
 }
 

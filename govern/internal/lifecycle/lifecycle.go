@@ -93,7 +93,7 @@ func (p *Policy) parseAges(properties map[string]string, keys []string) error {
 		if _, isSet := properties[key]; !isSet {
 			return nil
 		}
-		parsed, ok := parseAge(properties[key])
+		parsed, ok := ParseAge(properties[key])
 		if !ok {
 			failure = cmp.Or(failure, fmt.Errorf("%s is %q, but must be an age in minutes, hours, days or weeks, such as '12h' or '90d'", key, properties[key]))
 		}
@@ -116,7 +116,8 @@ var (
 	ageText  = regexp.MustCompile(`^(\d{1,6}) ?(min|minutes?|h|hours?|d|days?|w|weeks?)$`)
 )
 
-func parseAge(text string) (time.Duration, bool) {
+// ParseAge reads a count of minutes, hours, days or weeks, such as 12h.
+func ParseAge(text string) (time.Duration, bool) {
 	match := ageText.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if match == nil {
 		return 0, false
@@ -156,14 +157,22 @@ func (p *Policy) findZone(name string) (err error) {
 	if name == "" && p.column.Type.Kind != types.Timestamp {
 		return fmt.Errorf("the column %q holds no time zone, so %s must say which one its values are in, such as 'UTC' or 'Asia/Shanghai'", p.column.Name, timeZoneKey)
 	}
-	if offset, err := time.Parse("-07:00", name); err == nil {
-		_, seconds := offset.Zone()
-		p.zone = time.FixedZone(name, seconds)
-	} else if p.zone, err = time.LoadLocation(name); err != nil || name == "Local" {
+	if p.zone = ParseZone(name); p.zone == nil {
 		return fmt.Errorf("%s is %q, but must be a name such as 'Asia/Shanghai', or an offset such as '+08:00'", timeZoneKey, name)
 	}
 	if p.column.Type.Kind == types.Timestamp {
 		p.zone = time.UTC // Iceberg cuts instants into periods of UTC
+	}
+	return nil
+}
+
+// ParseZone reads a name such as Asia/Shanghai, or an offset such as +08:00. It returns nil for any other text.
+func ParseZone(name string) *time.Location {
+	if offset, err := time.Parse("-07:00", name); err == nil {
+		_, seconds := offset.Zone()
+		return time.FixedZone(name, seconds)
+	} else if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
+		return zone
 	}
 	return nil
 }

@@ -1,0 +1,98 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"lakesql/catalog/internal/alter"
+	"lakesql/catalog/internal/metastore/sqlstore"
+)
+
+type listener = atomic.Pointer[func(Name)]
+
+// OnCommit has each commit of this process reported to notify, which must not block.
+func (c *Catalog) OnCommit(notify func(Name)) { c.commits.Store(&notify) }
+
+func (c *Catalog) announce(name Name) {
+	if notify := c.commits.Load(); notify != nil {
+		(*notify)(name)
+	}
+}
+
+// Sources names all catalogs, first the default one as "". With an error, some may be missing.
+func (c *Catalog) Sources(_ context.Context) (names []string, err error) {
+	for _, source := range c.sources {
+		names = append(names, source.Name)
+	}
+	return names, err
+}
+
+// SourceOf names the catalog that a database's name points to. It reaches none.
+func (c *Catalog) SourceOf(database string) string { return c.sourceOf(database).Name }
+
+// Listed is a table or a fileset.
+type Listed struct {
+	Name Name
+	// MetadataFile is empty unless the catalog tells it without loading the table.
+	MetadataFile string
+}
+
+// List returns all tables of one of the Sources, and reaches no other. With an error, some may be missing.
+func (c *Catalog) List(ctx context.Context, sourceName string) (listed []Listed, err error) {
+	source := c.sourceOf(sourceName + levelSeparator)
+	if source.Name != sourceName {
+		return nil, about("catalog", sourceName, errors.New("it is no longer attached"))
+	}
+	files, err := source.metadataFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	databases, err := source.databases(ctx, false)
+	for database := range databases {
+		if c.sourceOf(database) != source {
+			continue
+		}
+		tables, tablesErr := c.Tables(ctx, database)
+		if err == nil && !errors.Is(tablesErr, ErrNoDatabase) {
+			err = tablesErr
+		}
+		for _, table := range tables {
+			listed = append(listed, Listed{Name{database, table}, files[Name{database, table}]})
+		}
+	}
+	return listed, err
+}
+
+// metadataFiles returns those of all tables, if one request gives them.
+func (s *source) metadataFiles(ctx context.Context) (map[Name]string, error) {
+	store, err := s.connect(ctx)
+	sql, isCheap := store.(*sqlstore.Store)
+	if !isCheap {
+		return nil, err
+	}
+	var files []string
+	names, err := sql.TablesWhere(ctx, func(file string) bool {
+		files = append(files, file)
+		return true
+	})
+	byName := make(map[Name]string, len(names))
+	for i, name := range names {
+		byName[Name{s.databaseName(name.Namespace), name.Table}] = files[i]
+	}
+	return byName, s.describe(err)
+}
+
+// IsOurs reports whether lakesql created this Iceberg table, under this catalog.
+func (t *Table) IsOurs() bool { return t.checkIceberg() == nil && alter.IsOurs(t.version.Metadata) }
+
+// SnapshotsWithStatistics returns the ids of those that have partition statistics, and of those that have distinct counts.
+func (t *Table) SnapshotsWithStatistics() (partitions, distinct []int64) {
+	for _, file := range t.version.Metadata.PartitionStatistics {
+		partitions = append(partitions, file.SnapshotID)
+	}
+	for _, file := range t.version.Metadata.Statistics {
+		distinct = append(distinct, file.SnapshotID)
+	}
+	return partitions, distinct
+}
