@@ -4,8 +4,8 @@
 LAKESQL_TOOLS ?= $(HOME)/.cache/lakesql
 export LAKESQL_TOOLS
 
-# go-mysql-server needs cgo and ICU without this tag.
-TAGS := -tags gms_pure_go
+# go-mysql-server needs cgo and ICU without the first tag. The second saves a quarter of the binary.
+TAGS := -tags gms_pure_go,grpcnotrace
 export CGO_ENABLED := 0
 
 PYTHON_BIN := $(LAKESQL_TOOLS)/python/bin

@@ -30,6 +30,7 @@ type Options struct {
 	Budget   *memory.Budget
 	Workers  int    // 0 means one for each CPU
 	SpillDir string // empty means the system's temporary folder
+	Spark    *Spark // nil if there is none
 }
 
 // Governor runs procedures. It is safe for concurrent use.
@@ -54,6 +55,8 @@ type Session struct {
 	Filter func(condition string) (predicate lake.Predicate, exact bool, err error)
 	// CheckLocation refuses a folder or file that the caller may not write, adopt or clean.
 	CheckLocation func(url string) error
+	// Tag is the same in each attempt of a task, and lets one stop what a killed one has left running on Spark.
+	Tag string
 	// Progress and Warn may be called from several goroutines.
 	Progress func(Progress)
 	Warn     sqlerr.Warn
@@ -70,7 +73,7 @@ func (g *Governor) Run(ctx context.Context, call *Call, session Session) (result
 	defer sqlerr.Catch(&err)
 	j := newJob(storage.WithBackground(ctx), g, call, session)
 	for _, name := range sparkOnly {
-		if call.arguments.Has(name) {
+		if call.arguments.Has(name) && !j.isOnSpark() {
 			j.warn("%s tunes Spark, and has no effect here", name)
 		}
 	}
@@ -80,7 +83,9 @@ func (g *Governor) Run(ctx context.Context, call *Call, session Session) (result
 		}
 	}
 	run := call.procedure.run
-	if j.table != nil && j.table.IsPaimon() {
+	if j.isOnSpark() {
+		run = func(j *job) error { return j.runOnSpark(call.name) }
+	} else if j.table != nil && j.table.IsPaimon() {
 		run = func(j *job) error { return j.runOnPaimon(call.name) }
 	} else if j.table != nil && j.table.IsFileset() {
 		run = func(j *job) error { return j.runOnFileset(call.name) }

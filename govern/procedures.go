@@ -158,9 +158,9 @@ var procedures = map[string]procedure{
 func (p procedure) allParameters() []arg.Parameter {
 	all := append([]arg.Parameter{{Name: "table", Kind: arg.Text, Required: true}}, p.parameters...)
 	if p.isReadOnly || slices.ContainsFunc(all, func(other arg.Parameter) bool { return other.Name == dryRun.Name }) {
-		return all
+		return append(all, executor)
 	}
-	return append(all, dryRun)
+	return append(all, dryRun, executor)
 }
 
 var columnTypes = map[string]types.Type{

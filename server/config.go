@@ -59,6 +59,10 @@ type Config struct {
 	// Workers is how many threads run queries. 0 means one for each CPU.
 	Workers int
 
+	// Spark is the address of a Spark Connect server for large maintenance, such as sc://host:15002.
+	// SparkCatalog is the name that the default catalog has there, by default "lakesql".
+	Spark, SparkCatalog string
+
 	// BatchRows and DisabledRules are for tests: neither changes any answer. See Rules.
 	BatchRows     int
 	DisabledRules []string

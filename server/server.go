@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"lakesql/catalog"
+	"lakesql/govern"
 	"lakesql/internal/memory"
 	"lakesql/planner"
 	"lakesql/server/internal/accounts"
@@ -34,6 +35,7 @@ type Engine struct {
 	config  Config
 	store   *storage.Client
 	catalog *catalog.Catalog
+	spark   *govern.Spark
 	host    *session.Host
 
 	mu        sync.Mutex
@@ -65,10 +67,15 @@ func (e *Engine) start(ctx context.Context) error {
 	if e.catalog, err = catalog.Open(ctx, e.store, e.config.catalogs()); err != nil {
 		return err
 	}
+	if e.config.Spark != "" {
+		if e.spark, err = govern.NewSpark(e.config.Spark, e.config.SparkCatalog); err != nil {
+			return err
+		}
+	}
 	e.host, err = session.NewHost(session.Options{
 		Store: e.store, Catalog: e.catalog, Budget: memory.NewBudget(e.config.MemoryLimitBytes), Policy: policy,
 		SpillDir: e.config.SpillDir, Workers: e.config.Workers, BatchRows: e.config.BatchRows, DisabledRules: e.config.DisabledRules,
-		MaxConnections: e.config.MaxConnections,
+		MaxConnections: e.config.MaxConnections, Spark: e.spark,
 	})
 	if err != nil || e.config.RootPassword == "" {
 		return err
@@ -93,6 +100,9 @@ func (e *Engine) Close() (err error) {
 	}
 	if e.host != nil {
 		err = e.host.Close()
+	}
+	if e.spark != nil {
+		err = errors.Join(err, e.spark.Close())
 	}
 	if e.catalog != nil {
 		err = errors.Join(err, e.catalog.Close())

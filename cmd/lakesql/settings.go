@@ -47,6 +47,8 @@ func addEngineFlags(cmd *cobra.Command) *settings {
 	flags.StringVar(&s.config.IO, "io", "auto", "how object stores are read: auto, uring or portable")
 	s.addStorageFlags(flags)
 	flags.IntVar(&s.config.Workers, "workers", 0, "threads that run queries (default: one for each CPU)")
+	flags.StringVar(&s.config.Spark, "spark", "", "`address` of a Spark Connect server for large maintenance, such as sc://host:15002")
+	flags.StringVar(&s.config.SparkCatalog, "spark-catalog", "lakesql", "`name` of the default catalog on Spark")
 	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&s.configFile, "config", "", "YAML `file` with these flags as keys")
 	flags.StringVar(&s.cpuProfile, "cpu-profile", "", "`file` for a CPU profile of the whole run")

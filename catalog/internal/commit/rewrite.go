@@ -30,6 +30,8 @@ type Rewrite struct {
 	Traces map[*snapshot.File]Trace
 	// Summary is added to the snapshot's.
 	Summary map[string]string
+	// KeepFiles leaves Files in place if the rewrite fails, since another branch lists them.
+	KeepFiles bool
 }
 
 // maintain stages a change that is planned anew from a branch's data files in each run.
@@ -81,8 +83,12 @@ func findAll(live []snapshot.Task, files []*snapshot.File) ([]snapshot.Task, err
 func (t *Transaction) Rewrite(ctx context.Context, r Rewrite) error {
 	p := newProducer(r.Branch)
 	p.isRewrite, p.summary = true, r.Summary
+	given := urlsOf(r.Files)
+	if r.KeepFiles {
+		given = nil
+	}
 	if err := p.add(t.staged.table, r.SpecID, r.Sorted, r.Files); err != nil {
-		return t.refuse(ctx, urlsOf(r.Files), err)
+		return t.refuse(ctx, given, err)
 	}
 	var inputRows, outputRows int64
 	readAt := int64(math.MaxInt64)
@@ -97,14 +103,14 @@ func (t *Transaction) Rewrite(ctx context.Context, r Rewrite) error {
 	}
 	hasDeletes := slices.ContainsFunc(r.Inputs, func(f *snapshot.File) bool { return len(f.Deletes) > 0 })
 	if outputRows > inputRows || outputRows < inputRows && !hasDeletes {
-		return t.refuse(ctx, urlsOf(r.Files), errors.New("a rewrite must keep the number of rows"))
+		return t.refuse(ctx, given, errors.New("a rewrite must keep the number of rows"))
 	}
 	traces := map[string]Trace{}
 	for input, trace := range r.Traces {
 		traces[input.URL] = trace
 	}
 	t.target.Queue.traces.add(traces)
-	return t.maintain(ctx, p, urlsOf(r.Files), func(ctx context.Context, d *draft, live []snapshot.Task) (delta, error) {
+	return t.maintain(ctx, p, given, func(ctx context.Context, d *draft, live []snapshot.Task) (delta, error) {
 		return r.replace(ctx, d, p, live)
 	})
 }

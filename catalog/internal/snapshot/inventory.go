@@ -43,6 +43,23 @@ func (f *File) Bounds(column int) lake.Bounds {
 	return f.table.Filter(nil).spec(f.task.SpecID).fileBounds(f.task.File, column)
 }
 
+// Written describes a data file as its writer would, so that another commit can add it.
+func (f *File) Written() lake.WrittenFile {
+	bound := func(value string, isKnown bool) []byte {
+		if !isKnown {
+			return nil
+		}
+		return append([]byte{}, value...)
+	}
+	metrics := map[int]lake.ColumnMetrics{}
+	for m := range f.task.Metrics.All() {
+		metrics[m.FieldID] = lake.ColumnMetrics{
+			SizeBytes: m.SizeBytes, Values: m.Values, Nulls: m.Nulls, NaNs: m.NaNs, Lower: bound(m.Lower, m.HasLower), Upper: bound(m.Upper, m.HasUpper),
+		}
+	}
+	return lake.WrittenFile{URL: f.URL, SizeBytes: f.SizeBytes, Rows: f.Rows, Partition: f.Partition, SplitOffsets: f.task.SplitOffsets, Metrics: metrics}
+}
+
 // Origin returns a file's entry with its deletes, and the snapshot in which it was found.
 func Origin(f *File) (Task, *metadata.Snapshot) { return f.task, f.table.Snapshot }
 

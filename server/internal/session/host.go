@@ -45,6 +45,7 @@ type Options struct {
 	BatchRows      int
 	DisabledRules  []string
 	MaxConnections int
+	Spark          *govern.Spark
 }
 
 // Host makes sessions. It is safe for concurrent use.
@@ -72,6 +73,7 @@ func NewHost(options Options) (*Host, error) {
 	})
 	governor := govern.New(govern.Options{
 		Store: options.Store, Catalog: options.Catalog, Engine: executor, Budget: options.Budget, Workers: options.Workers, SpillDir: options.SpillDir,
+		Spark: options.Spark,
 	})
 	return &Host{
 		options: options, executor: executor, builtin: engine, governor: governor, started: time.Now(),

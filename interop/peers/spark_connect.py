@@ -1,0 +1,71 @@
+"""A Spark Connect server, started with the command that docs/spark.md gives."""
+
+import json
+import os
+import re
+import socket
+import sys
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from peers.process import REPOSITORY, TOOLS, free_ports, serving
+
+
+@dataclass
+class SparkConnect:
+    port: int
+    ui_port: int
+
+    @property
+    def address(self) -> str:
+        return f"sc://127.0.0.1:{self.port}"
+
+    def jobs(self, status: str) -> list[Any]:
+        """Spark's own record of its jobs that are running, or have succeeded or failed."""
+        applications = f"http://127.0.0.1:{self.ui_port}/api/v1/applications"
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(applications) as reply:
+            application = json.load(reply)[0]["id"]
+        with opener.open(f"{applications}/{application}/jobs?status={status}") as reply:
+            return list(json.load(reply))
+
+
+def documented_command(warehouse: Path, port: int) -> str:
+    """Changes only the folder and the port, and takes the packages from those that are installed."""
+
+    def installed(packages: re.Match[str]) -> str:
+        names = (package.split(":")[1:] for package in packages[1].split(","))
+        return "--jars " + ",".join(f"{TOOLS}/jars/{artifact}-{version}.jar" for artifact, version in names)
+
+    command = (REPOSITORY / "docs" / "spark.md").read_text().split("```sh\n")[1].split("```")[0]
+    command = command.replace("$HOME/.lakesql/warehouse", str(warehouse)).replace("15002", str(port))
+    return re.sub(r"--packages (\S+)", installed, command).replace("spark-submit", "exec spark-submit")
+
+
+@contextmanager
+def spark_connect(warehouse: Path, folder: Path, port: int, settings: dict[str, str] | None = None) -> Iterator[SparkConnect]:
+    [ui_port] = free_ports(1)
+    defaults = {
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.local.dir": folder,
+        "spark.ui.port": ui_port,
+        "spark.ui.liveUpdate.period": "0",
+        "spark.connect.progress.reportInterval": "200ms",
+        "spark.log.level": "WARN",
+        **(settings or {}),
+    }
+    (folder / "spark-defaults.conf").write_text("".join(f"{name} {value}\n" for name, value in defaults.items()))
+    env = {
+        **os.environ,
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "SPARK_CONF_DIR": str(folder),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
+    }
+    command = ["bash", "-c", documented_command(warehouse, port)]
+    with serving(command, folder / "log", lambda: socket.create_connection(("127.0.0.1", port)).close(), env=env, cwd=folder):
+        yield SparkConnect(port, ui_port)

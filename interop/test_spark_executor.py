@@ -1,0 +1,192 @@
+"""Procedures run on a real Spark Connect server, change no row, and can be stopped."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import pymysql
+import pytest
+from pyiceberg.catalog import load_catalog
+
+from peers.lakesql import Lakesql, Row, Session
+from peers.process import free_ports
+from peers.spark_connect import SparkConnect, spark_connect
+
+ON_SPARK = "executor => 'spark'"
+EVERYTHING = "options => map('rewrite-all', 'true')"
+# Each file becomes a Spark job of its own, one after the other, which takes long enough to be stopped.
+SLOWLY = (
+    "options => map('rewrite-all', 'true', 'max-file-group-size-bytes', '1', 'max-concurrent-file-group-rewrites', '1')"
+)
+
+
+@dataclass
+class Lake:
+    warehouse: Path
+    flags: list[str | Path]
+    server: Lakesql
+    ours: Session
+    spark: SparkConnect
+    error_while_down: str
+
+    def rows(self, table: str, columns: str = "*") -> list[Row]:
+        return self.ours.run(f"SELECT {columns} FROM {table} ORDER BY id")
+
+    def count(self, relation: str) -> int:
+        return int(self.ours.run(f"SELECT COUNT(*) FROM {relation}")[0][0])
+
+    def fill(self, table: str, definition: str = "", batches: int = 6) -> None:
+        self.ours.run(f"CREATE TABLE {table} (id INT, at TIMESTAMP(6), name TEXT, price DOUBLE) {definition}")
+        for batch in range(batches):
+            rows = (f"({10 * batch + i}, '2026-01-0{1 + i % 2} 23:00:00', 'n{-i}', {i / 4})" for i in range(8))
+            self.ours.run(f"INSERT INTO {table} VALUES {', '.join(rows)}")
+
+
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture(scope="module")
+def spark_lake(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lake]:
+    warehouse, other, [port] = tmp_path_factory.mktemp("warehouse"), tmp_path_factory.mktemp("other"), free_ports(1)
+    flags: list[str | Path] = ["--warehouse", warehouse, "--spark", f"sc://127.0.0.1:{port}"]
+    flags += ["--catalog", f"stray=sqlite:{other}/catalog.db"]
+    with Lakesql(*flags) as server:
+        ours = server.connect()
+        ours.run("CREATE DATABASE db")
+        ours.run("USE db")
+        ours.run("CREATE TABLE early AS SELECT 1 AS id")
+        with pytest.raises(pymysql.Error) as down:
+            ours.run(f"CALL rewrite_data_files('early', {EVERYTHING}, {ON_SPARK})")
+        with spark_connect(warehouse, tmp_path_factory.mktemp("spark-connect"), port) as spark:
+            time.sleep(3)  # lakesql tries to connect again every two seconds
+            yield Lake(warehouse, flags, server, ours, spark, str(down.value))
+
+
+def test_a_call_fails_clearly_while_spark_is_down_and_works_once_it_is_up(spark_lake: Lake) -> None:
+    assert f"the Spark server at 127.0.0.1:{spark_lake.spark.port} is unavailable" in spark_lake.error_while_down
+    assert spark_lake.count("early$refs") == 1
+    assert spark_lake.ours.run(f"CALL rewrite_data_files('early', {EVERYTHING}, {ON_SPARK})")[0][:2] == ("1", "1")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_rewrite_keeps_the_rows(spark_lake: Lake, version: int) -> None:
+    lake, table = spark_lake, f"kept_v{version}"
+    properties = f"'format-version' = '{version}', 'write.delete.mode' = 'merge-on-read'"
+    lake.fill(table, f"PARTITIONED BY (day(at)) TBLPROPERTIES ({properties})")
+    lake.ours.run(f"DELETE FROM {table} WHERE id IN (2, 13)")
+    want, snapshots, jobs = lake.rows(table), lake.count(f"{table}$snapshots"), len(lake.spark.jobs("succeeded"))
+
+    [result] = lake.ours.run(f"CALL rewrite_data_files('{table}', {ON_SPARK})")
+    assert (*result[:2], *result[3:]) == ("12", "2", "0", "2")
+    assert len(lake.spark.jobs("succeeded")) > jobs
+    assert lake.rows(table) == want
+    assert lake.ours.run(f"SELECT name FROM {table}$refs") == [("main",)]
+    assert lake.count(f"{table}$snapshots") == snapshots + 1
+    assert lake.ours.run(f"CALL rewrite_data_files('{table}', {ON_SPARK})")[0][0] == "0"
+
+    lake.ours.run(f"CALL rewrite_data_files('{table}', 'sort', 'zorder(name, id)', {EVERYTHING}, {ON_SPARK})")
+    lake.ours.run(f"CALL expire_snapshots('{table}', NOW() + INTERVAL 1 SECOND)")
+    assert lake.rows(table) == want
+    with load_catalog("lakesql", type="sql", uri=f"sqlite:///{lake.warehouse}/catalog.db") as catalog:
+        theirs = catalog.load_table(f"db.{table}")
+        assert sorted(theirs.scan(row_filter="id > 40").to_arrow()["id"].to_pylist()) == [*range(41, 48), *range(50, 58)]
+        assert theirs.snapshots()[-1].model_dump()["summary"]["engine-name"] == "spark"
+    # Nothing of the scratch branch is left.
+    folder = Path(theirs.location().removeprefix("file://"))
+    assert [len(list(folder.rglob(pattern))) for pattern in ("*.parquet", "snap-*.avro")] == [2, 1]
+
+
+def test_the_table_stays_in_its_sort_order(spark_lake: Lake) -> None:
+    spark_lake.fill("ordered")
+    spark_lake.ours.run("ALTER TABLE ordered WRITE ORDERED BY name DESC")
+    spark_lake.ours.run(f"CALL rewrite_data_files('ordered', strategy => 'sort', {ON_SPARK})")
+    assert spark_lake.ours.run("SELECT sort_order_id FROM ordered$files") == [("1",)]
+
+
+def test_the_other_procedures(spark_lake: Lake) -> None:
+    lake = spark_lake
+    lake.fill("others", "PARTITIONED BY (day(at)) TBLPROPERTIES ('write.delete.mode' = 'merge-on-read')")
+    lake.ours.run("DELETE FROM others WHERE id IN (2, 13)")
+    want = lake.rows("others")
+    for call, first in [
+        ("rewrite_manifests('others', use_caching => FALSE", "6"),
+        (f"rewrite_position_delete_files('others', {EVERYTHING}", "2"),
+        ("compute_table_stats('others', columns => array('id', 'name')", ".stats"),
+        ("compute_partition_stats('others'", ".parquet"),
+    ]:
+        [result] = lake.ours.run(f"CALL {call}, {ON_SPARK})")
+        assert None not in result and result[0].endswith(first), call
+        assert lake.rows("others") == want
+
+
+def test_names_and_values_stay_text(spark_lake: Lake) -> None:
+    lake, table, column = spark_lake, "`it's a ``t`` ${x}`", "`a'b ``c`` ${x}`"
+    text = "x\\\\'' OR 1 = 1 -- ${env:HOME}"
+    lake.ours.run(f"CREATE TABLE {table} (id INT, {column} TEXT, at TIMESTAMP)")
+    for row in [f"1, '{text}', '2026-01-01 23:00'", f"2, '{text}', '2026-01-01 22:00'", "3, 'y', '2026-01-01 23:00'"]:
+        lake.ours.run(f"INSERT INTO {table} VALUES ({row})")
+    want, session = lake.rows(table), lake.server.connect()
+    session.run("SET time_zone = '+08:00'")
+    name, order, where = map(
+        pymysql.converters.escape_string,
+        [f"db.{table}", f"{column} DESC, bucket(4, id)", f"{column} = '{text}' AND at >= \"2026-01-02 07:00\""],
+    )
+    call = f"CALL rewrite_data_files('{name}', 'sort', '{order}', {EVERYTHING}, '{where}', {ON_SPARK})"
+    assert session.run(call)[0][:2] == ("1", "1")
+    assert lake.rows(table) == want
+
+
+def test_a_catalog_that_spark_lacks_is_named(spark_lake: Lake) -> None:
+    ours = spark_lake.ours
+    ours.run("CREATE DATABASE stray__db")
+    ours.run(f"CREATE TABLE stray__db.t LOCATION '{spark_lake.warehouse}/stray' AS SELECT 1 AS id")
+    with pytest.raises(pymysql.Error, match="needs the same catalog under the name stray on Spark"):
+        ours.run(f"CALL rewrite_data_files('stray__db.t', {EVERYTHING}, {ON_SPARK})")
+    assert ours.run("SELECT name FROM stray__db.t$refs") == [("main",)]
+
+
+def test_a_delete_during_a_rewrite_holds(spark_lake: Lake) -> None:
+    lake = spark_lake
+    lake.fill("raced", "TBLPROPERTIES ('write.delete.mode' = 'merge-on-read')")
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(lake.server.connect().run, f"CALL rewrite_data_files('db.raced', {SLOWLY}, {ON_SPARK})")
+        wait_for(lambda: lake.count("raced$refs") == 2 or call.done())
+        lake.ours.run("DELETE FROM raced WHERE id = 3")
+        lake.ours.run("INSERT INTO raced (id) VALUES (1000)")
+        call.result()
+    ids = [10 * batch + i for batch in range(6) for i in range(8) if (batch, i) != (0, 3)]
+    assert [int(row[0]) for row in lake.rows("raced", "id")] == [*ids, 1000]
+    assert lake.count("raced$refs") == 1
+
+
+def test_a_kill_stops_the_job_on_spark(spark_lake: Lake) -> None:
+    lake, table, files = spark_lake, "killed", 300
+    digits = " UNION ALL ".join(f"SELECT {i} AS id" for i in range(files))
+    lake.ours.run(f"CREATE TABLE {table} PARTITIONED BY (id) AS {digits}")
+    want, before = lake.ours.run(f"SELECT file_path FROM {table}$files ORDER BY 1"), len(lake.spark.jobs("succeeded"))
+    with ThreadPoolExecutor() as pool:
+        caller, watcher = lake.server.connect(), lake.ours
+        [(connection,)] = caller.run("SELECT CONNECTION_ID()")
+        call = pool.submit(caller.run, f"CALL rewrite_data_files('db.{table}', {SLOWLY}, {ON_SPARK})")
+        wait_for(lambda: len(lake.spark.jobs("succeeded")) > before + 5 or call.done())
+        assert any(str(process[6]).startswith("running on Spark") for process in watcher.run("SHOW PROCESSLIST"))
+        watcher.run(f"KILL QUERY {connection}")
+        with pytest.raises(pymysql.Error, match="interrupted"):
+            call.result()
+
+    def is_idle() -> bool:
+        ended = len(lake.spark.jobs("succeeded"))
+        time.sleep(2)
+        return not lake.spark.jobs("running") and ended == len(lake.spark.jobs("succeeded"))
+
+    wait_for(is_idle)
+    assert len(lake.spark.jobs("succeeded")) < before + files
+    assert lake.ours.run(f"SELECT file_path FROM {table}$files ORDER BY 1") == want
+    assert lake.count(f"{table}$snapshots") == 1
+    assert lake.count(f"{table}$refs") == 1
