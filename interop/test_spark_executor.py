@@ -137,7 +137,7 @@ def test_names_and_values_stay_text(spark_lake: Lake) -> None:
         pymysql.converters.escape_string,
         [f"db.{table}", f"{column} DESC, bucket(4, id)", f"{column} = '{text}' AND at >= \"2026-01-02 07:00\""],
     )
-    call = f"CALL rewrite_data_files('{name}', 'sort', '{order}', {EVERYTHING}, '{where}', {ON_SPARK})"
+    call = f"CALL rewrite_data_files('{name}', 'sort', '{order}', {EVERYTHING}, where => '{where}', {ON_SPARK})"
     assert session.run(call)[0][:2] == ("1", "1")
     assert lake.rows(table) == want
 

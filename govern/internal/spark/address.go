@@ -26,7 +26,7 @@ type address struct {
 func parseAddress(text string) (address, error) {
 	location, parameters, _ := strings.Cut(text, "/;")
 	u, err := url.Parse(location)
-	if err != nil || u.Scheme != "sc" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || strings.Trim(u.Path, "/") != "" {
+	if err != nil || u.Scheme != "sc" || u.Hostname() == "" || strings.Contains(u.Host, ";") || u.User != nil || u.RawQuery != "" || strings.Trim(u.Path, "/") != "" {
 		return address{}, errors.New("write it as sc://HOST:15002, or with parameters as sc://HOST:15002/;token=SECRET")
 	}
 	a := address{hostPort: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort)), user: "lakesql", headers: map[string]string{}}
