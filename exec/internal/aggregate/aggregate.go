@@ -3,7 +3,7 @@
 //  1. Each worker aggregates into a table of its own, small enough to stay in
 //     cache. A full table is emptied into a store of partial states, split by key.
 //     A worker whose table hardly merges any rows stores them as they come.
-//  2. If no table was ever full and the groups are few, the tables are merged
+//  2. If no table was ever full, and groups or workers are few, the tables are merged
 //     into one. Otherwise each partition of the stores is aggregated by itself,
 //     after another split if it is too large for memory.
 //
@@ -24,6 +24,8 @@ const (
 	maxLocalGroups = 1 << 18
 	// Below this many groups, one worker merges faster than all could split them.
 	maxMergedGroups = 1 << 14
+	// Splitting a group and adding it to its partition costs so many times as much as adding it to a table.
+	splitCost = 1.6
 	// A table that holds fewer rows than this for each group isn't worth filling.
 	minRowsPerGroup = 1.2
 )
@@ -95,11 +97,7 @@ func (a *aggregation) run(sink flow.Sink) {
 	a.input.Run(a.preaggregate)
 
 	a.locals = slices.DeleteFunc(a.locals, func(l *local) bool { return l == nil })
-	groups, stored := 0, false
-	for _, l := range a.locals {
-		groups, stored = groups+l.groups.Len(), stored || l.stored
-	}
-	if !stored && (len(a.locals) <= 1 || groups <= maxMergedGroups) {
+	if a.mergesFasterAlone() {
 		a.mergeLocals(sink)
 		return
 	}
@@ -111,6 +109,24 @@ func (a *aggregation) run(sink flow.Sink) {
 		}
 	})
 	a.mergePartitions(sink)
+}
+
+// mergesFasterAlone reports whether one worker should add all tables to the
+// largest, which it puts first.
+func (a *aggregation) mergesFasterAlone() bool {
+	if slices.ContainsFunc(a.locals, func(l *local) bool { return l.stored }) {
+		return false
+	}
+	if len(a.locals) <= 1 {
+		return true
+	}
+	slices.SortFunc(a.locals, func(x, y *local) int { return y.groups.Len() - x.groups.Len() })
+	groups := 0
+	for _, l := range a.locals {
+		groups += l.groups.Len()
+	}
+	alone, shared := float64(groups-a.locals[0].groups.Len()), splitCost*float64(groups)/float64(a.query.Workers())
+	return groups <= maxMergedGroups || alone <= shared && !a.query.MemoryShort(0)
 }
 
 func (a *aggregation) preaggregate(w *flow.Worker) flow.Consumer {
@@ -150,9 +166,13 @@ func (a *aggregation) mergeLocals(sink flow.Sink) {
 	}
 	defer merged.free()
 	var results *vector.Batch
-	a.query.Parallel(1, func(*flow.Worker) {
+	a.query.Parallel(1, func(w *flow.Worker) {
 		for i := 1; i < len(a.locals); i++ {
-			merged.addStates(a.locals[i].states())
+			states := a.locals[i].states()
+			w.Emit(states, 0, states.Len, &vector.Picker{}, func(b *vector.Batch) bool {
+				merged.addStates(b)
+				return true
+			})
 			a.locals[i].free()
 		}
 		results = merged.results()

@@ -100,14 +100,14 @@ func (q *Query) Share(count int, start func(w *Worker) func(task int) bool) {
 	})
 }
 
-// morselRows is the size of a task that walks rows in memory.
-const morselRows = 1 << 15
+// MorselRows is the size of a task that walks rows in memory.
+const MorselRows = 1 << 15
 
 // ShareRows is Share for the rows 0 to count-1, in morsels.
 func (q *Query) ShareRows(count int, start func(w *Worker) func(from, to int) bool) {
-	q.Share((count+morselRows-1)/morselRows, func(w *Worker) func(int) bool {
+	q.Share((count+MorselRows-1)/MorselRows, func(w *Worker) func(int) bool {
 		run := start(w)
-		return func(task int) bool { return run(task*morselRows, min((task+1)*morselRows, count)) }
+		return func(task int) bool { return run(task*MorselRows, min((task+1)*MorselRows, count)) }
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"lakesql/exec/internal/flow"
 	"lakesql/exec/internal/keys"
 	"lakesql/exec/internal/scan"
 	"lakesql/internal/lake"
@@ -47,7 +48,7 @@ func integerRange(v *vector.Vector) (low, high int64) {
 }
 
 // newMemberSet returns nil unless v holds integers that lie close enough together.
-func newMemberSet(v *vector.Vector, account *memory.Account) *memberSet {
+func newMemberSet(q *flow.Query, v *vector.Vector) *memberSet {
 	if v.Physical != types.I64 {
 		return nil
 	}
@@ -56,11 +57,27 @@ func newMemberSet(v *vector.Vector, account *memory.Account) *memberSet {
 		return nil
 	}
 	s := &memberSet{low: low, span: uint64(high-low) + 1}
-	s.bitmap = memory.AllocZeroed[uint64](account, vector.Words(int(s.span)+1))
-	for row, n := range v.I64 {
-		if !v.HasNulls() || v.Valid.Get(row) {
-			s.bitmap.Set(int(n - low))
+	words := vector.Words(int(s.span) + 1)
+	// Each worker fills a bitmap of its own, where that is cheap beside the rows.
+	const rowsPerWordAndWorker = 4
+	workers := max(1, min(q.Workers(), v.Len/(rowsPerWordAndWorker*words), v.Len/flow.MorselRows))
+	bitmaps := make([]vector.Bitmap, workers)
+	q.Parallel(workers, func(w *flow.Worker) {
+		bitmap := vector.Bitmap(memory.AllocZeroed[uint64](q.Memory, words))
+		from, to := v.Len*w.Index/workers, v.Len*(w.Index+1)/workers
+		for i, n := range v.I64[from:to] {
+			if v.Valid.Allows(from + i) {
+				bitmap.Set(int(n - low))
+			}
 		}
+		bitmaps[w.Index] = bitmap
+	})
+	s.bitmap = bitmaps[0]
+	for _, other := range bitmaps[1:] {
+		for i, word := range other {
+			s.bitmap[i] |= word
+		}
+		memory.Free(q.Memory, other)
 	}
 	return s
 }
@@ -132,7 +149,7 @@ func (j *join) filterProbeScans(t *table) {
 		for _, origin := range origins {
 			columnType := origin.Type
 			if prototype.members == nil && prototype.bloom == nil {
-				prototype = t.newKeyFilter(key, columnType)
+				prototype = t.newKeyFilter(j.query, key, columnType)
 			}
 			if filter := prototype; filter.bloom != nil || filter.members != nil && columnType.Physical() == types.I64 {
 				origin.Scan.AddFilter(scan.FilterSpec{
@@ -169,18 +186,18 @@ func (j *join) listProbeRows(t *table) {
 	source.KeepRows(rows)
 }
 
-func (t *table) newKeyFilter(key *vector.Vector, columnType types.Type) (f keyFilter) {
+func (t *table) newKeyFilter(q *flow.Query, key *vector.Vector, columnType types.Type) (f keyFilter) {
 	if columnType.Physical() == types.I64 {
 		if f.members = t.members; f.members != nil {
 			return f
 		}
-		if f.members = newMemberSet(key, t.account); f.members != nil {
+		if f.members = newMemberSet(q, key); f.members != nil {
 			t.filterWords = append(t.filterWords, f.members.bitmap)
 			return f
 		}
 	}
 	if key.Len <= maxBloomRows {
-		f.bloom = newBloomFilter(key, t.account)
+		q.Parallel(1, func(*flow.Worker) { f.bloom = newBloomFilter(key, t.account) })
 		t.filterWords = append(t.filterWords, f.bloom.words)
 	}
 	return f

@@ -142,7 +142,7 @@ func (j *join) joinPart(build partition.Part, probe func(flow.Sink), sink flow.S
 	t := j.newTable(build)
 	defer t.free()
 	if level == 0 && !j.keepsUnmatchedProbe() {
-		j.query.Parallel(1, func(*flow.Worker) { j.filterProbeScans(t) })
+		j.filterProbeScans(t)
 	}
 	probe(func(w *flow.Worker) flow.Consumer { return newProber(j, t, sink(w)).push })
 	if j.tracksBuild() {

@@ -44,60 +44,75 @@ type table struct {
 }
 
 func (j *join) newTable(build partition.Part) *table {
-	t := &table{account: j.query.Memory}
-	j.query.Parallel(1, func(*flow.Worker) {
-		if rows, _, _ := build.Size(); rows >= math.MaxInt32 {
-			sqlerr.Throwf(sqlerr.NotSupported, "a join's smaller side has %d rows with one key, more than it can index", rows)
-		}
-		t.rows = build.Concatenate()
-		t.dictionaries = make([]dictionary, len(t.rows.Columns))
-		t.keys = flow.Pick(nil, t.rows.Columns, j.build.keys)
-		t.next = memory.Alloc[int32](t.account, t.rows.Len)
-		if j.tracksBuild() {
-			t.matched = memory.AllocZeroed[uint32](t.account, t.rows.Len/32+1)
-		}
-		if len(t.keys) == 0 {
-			t.chainAll()
-		} else if len(t.keys) == 1 && !j.nullSafe[0] && j.probe.Columns[j.probe.keys[0]].Type.Physical() == types.I64 {
-			t.indexDense()
-		}
-	})
-	if len(t.keys) > 0 && t.members == nil {
+	if rows, _, _ := build.Size(); rows >= math.MaxInt32 {
+		sqlerr.Throwf(sqlerr.NotSupported, "a join's smaller side has %d rows with one key, more than it can index", rows)
+	}
+	t := &table{account: j.query.Memory, rows: build.ConcatenateOnAll()}
+	t.dictionaries = make([]dictionary, len(t.rows.Columns))
+	t.keys = flow.Pick(nil, t.rows.Columns, j.build.keys)
+	if j.tracksBuild() {
+		t.matched = memory.AllocZeroed[uint32](t.account, t.rows.Len/32+1)
+	}
+	if len(t.keys) == 1 && !j.nullSafe[0] && j.probe.Columns[j.probe.keys[0]].Type.Physical() == types.I64 {
+		t.members = newMemberSet(j.query, t.keys[0])
+	}
+	switch {
+	case len(t.keys) == 0:
+		t.chainAll()
+	case t.members != nil:
+		t.indexDense(j.query)
+	default:
 		t.indexHashed(j)
 	}
 	return t
 }
 
 func (t *table) chainAll() {
+	t.next = memory.Alloc[int32](t.account, t.rows.Len)
 	for row := range t.next {
 		t.next[row] = int32(row+2) * int32(vector.Bit(row+1 < len(t.next)))
 	}
 }
 
-func (t *table) indexDense() {
+func (t *table) indexDense(q *flow.Query) {
 	key := t.keys[0]
-	if t.members = newMemberSet(key, t.account); t.members == nil {
-		return
-	}
 	t.ranks = memory.Alloc[uint32](t.account, len(t.members.bitmap))
 	distinct := 0
 	for i, word := range t.members.bitmap {
 		t.ranks[i] = uint32(distinct)
 		distinct += bits.OnesCount64(word)
 	}
-	t.heads = memory.AllocZeroed[int32](t.account, distinct)
-	var links int32
-	for row := key.Len - 1; row >= 0; row-- {
-		if !key.IsNull(row) {
-			head := &t.heads[t.rank(key.I64[row])]
-			links |= *head
-			t.next[row], *head = *head, int32(row+1)
+	link := t.linkUnique
+	if distinct == key.Len {
+		t.heads = memory.Alloc[int32](t.account, distinct)
+	} else {
+		t.heads, t.next, link = memory.AllocZeroed[int32](t.account, distinct), memory.Alloc[int32](t.account, key.Len), t.linkRuns
+	}
+	q.ShareRows(key.Len, func(*flow.Worker) func(from, to int) bool { return link })
+}
+
+// linkUnique indexes rows whose keys all differ, and aren't NULL.
+func (t *table) linkUnique(from, to int) bool {
+	for i, key := range t.keys[0].I64[from:to] {
+		t.heads[t.rank(key)] = int32(from + i + 1)
+	}
+	return true
+}
+
+// linkRuns puts each run of rows with one key at the front of its chain.
+func (t *table) linkRuns(from, to int) bool {
+	key := t.keys[0]
+	for row := from; row < to; row++ {
+		if !key.Valid.Allows(row) {
+			continue
 		}
+		first := row
+		for ; row+1 < to && key.I64[row+1] == key.I64[first] && key.Valid.Allows(row+1); row++ {
+			t.next[row] = int32(row + 2)
+		}
+		t.next[row] = atomic.SwapInt32(&t.heads[t.rank(key.I64[first])], int32(first+1))
 	}
-	if links == endOfChain {
-		memory.Free(t.account, t.next)
-		t.next = nil
-	}
+	return true
 }
 
 // rank returns how many members are below one.
@@ -109,6 +124,7 @@ func (t *table) rank(member int64) int {
 func tagOf(hash uint64) uint64 { return (1<<(hash>>24&31) | 1<<(hash>>29&31)) << 32 }
 
 func (t *table) indexHashed(j *join) {
+	t.next = memory.Alloc[int32](t.account, t.rows.Len)
 	size := 2 << bits.Len(uint(t.rows.Len-t.rows.Len/3))
 	t.slots, t.shift = memory.AllocZeroed[uint64](t.account, size), uint(65-bits.Len(uint(size)))
 	j.query.ShareRows(t.rows.Len, func(*flow.Worker) func(from, to int) bool {

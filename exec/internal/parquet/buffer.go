@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"lakesql/exec/internal/decompress"
@@ -18,13 +19,13 @@ type pageBuffer struct {
 	stored *byte      // identifies the page
 	users  int        // guarded by chunk.buffersMu
 
-	mu       sync.Mutex
-	progress sync.Cond
-	isBusy   bool // a reader is taking a step, without the lock
+	starting sync.Mutex
 	data     []byte
-	done     int // bytes of data
-	stream   decompress.Stream
-	err      error
+
+	inflating sharedWork
+	done      atomic.Int64 // bytes of data
+	stream    decompress.Stream
+	err       error
 }
 
 func newPrivateBuffer(env *Env, size int) *pageBuffer {
@@ -43,7 +44,6 @@ func (c *ChunkData) share(stored []byte) *pageBuffer {
 	i := slices.IndexFunc(c.buffers, func(b *pageBuffer) bool { return b.stored == key })
 	if i < 0 {
 		i, c.buffers = len(c.buffers), append(c.buffers, &pageBuffer{chunk: c, stored: key})
-		c.buffers[i].progress.L = &c.buffers[i].mu
 	}
 	c.buffers[i].users++
 	return c.buffers[i]
@@ -51,8 +51,8 @@ func (c *ChunkData) share(stored []byte) *pageBuffer {
 
 // start readies the decompression of the page, unless another reader has.
 func (b *pageBuffer) start(env *Env, p *page) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.starting.Lock()
+	defer b.starting.Unlock()
 	if b.data == nil {
 		p.verify()
 		stored, size := p.packed()
@@ -62,36 +62,31 @@ func (b *pageBuffer) start(env *Env, p *page) {
 	}
 }
 
-// fill returns at least the page's first bytes, or all that it has. Without
-// wait it gives up as soon as another reader is at work.
-func (b *pageBuffer) fill(bytes int, wait bool) []byte {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for b.done < min(bytes, len(b.data)) && b.err == nil && (wait || !b.isBusy) {
-		if b.isBusy {
-			b.progress.Wait()
-		} else {
-			b.step()
-		}
-	}
-	checkInflated(b.chunk.codec, b.err)
-	return b.data[:b.done]
+// fill returns at least the page's first bytes, or all that it has.
+func (b *pageBuffer) fill(bytes int, chore Chore) []byte {
+	wanted := int64(min(bytes, len(b.data)))
+	b.inflating.finish(func() bool { return b.done.Load() >= wanted }, b.step, chore)
+	return b.data[:b.done.Load()]
 }
 
-// step drops the lock while it works.
-func (b *pageBuffer) step() {
-	done, err := 0, errors.New("the decoder crashed") // what the other readers learn of a panic
-	b.isBusy = true
-	b.mu.Unlock()
-	defer func() {
-		b.mu.Lock()
-		if b.done, b.err, b.isBusy = done, err, false; done == len(b.data) {
-			b.closeStream()
-		}
-		b.progress.Broadcast()
-	}()
-	done, err = b.stream.Step()
+// tryStep decompresses a little more, unless all is done or another reader is at it.
+func (b *pageBuffer) tryStep() bool {
+	return b.inflating.try(func() bool { return b.done.Load() == int64(len(b.data)) }, b.step)
 }
+
+func (b *pageBuffer) step() {
+	checkInflated(b.chunk.codec, b.err)
+	b.err = errDecoderCrashed // what the other readers learn of a panic
+	var done int
+	done, b.err = b.stream.Step()
+	checkInflated(b.chunk.codec, b.err)
+	if done == len(b.data) {
+		b.closeStream()
+	}
+	b.done.Store(int64(done))
+}
+
+var errDecoderCrashed = errors.New("the decoder crashed")
 
 func (b *pageBuffer) closeStream() {
 	if b.stream != nil {
@@ -115,13 +110,4 @@ func (b *pageBuffer) release(env *Env) {
 	}
 	b.closeStream()
 	memory.Free(env.Memory, b.data)
-}
-
-// lock reports whether it took the lock, which it always does with wait.
-func lock(mu *sync.Mutex, wait bool) bool {
-	if wait {
-		mu.Lock()
-		return true
-	}
-	return mu.TryLock()
 }

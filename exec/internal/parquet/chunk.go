@@ -43,33 +43,24 @@ type ChunkData struct {
 	sealing  *sealing // nil for plain pages
 
 	// Unless read is nil, it fetches the one segment when a reader first needs it.
-	fetchMu sync.Mutex
-	read    func(offset int64, into []byte) error
-	extent  Extent
-	fetched []byte
-	isReady bool // fetched and decrypted
+	fetching sharedWork
+	read     func(offset int64, into []byte) error
+	extent   Extent
+	fetched  []byte
+	ready    atomic.Bool // fetched and decrypted
 
 	buffersMu sync.Mutex
 	buffers   []*pageBuffer // in use
 
-	dictionaryMu sync.Mutex
-	dictionary   *vector.Vector
+	decoding     sharedWork
+	dictionary   atomic.Pointer[vector.Vector]
 	chargedBytes int64
 }
 
-// fetch makes sure that the segments have their bytes. Without wait it reports
-// false if another reader is fetching them.
-func (c *ChunkData) fetch(env *Env, wait bool) bool {
-	if c.read == nil && c.sealing == nil {
-		return true
-	}
-	if !lock(&c.fetchMu, wait) {
-		return false
-	}
-	defer c.fetchMu.Unlock()
-	if c.isReady {
-		return true
-	}
+// isReady reports whether the segments have their bytes.
+func (c *ChunkData) isReady() bool { return c.read == nil && c.sealing == nil || c.ready.Load() }
+
+func (c *ChunkData) fetch(env *Env) {
 	if c.read != nil && c.fetched == nil {
 		data := allocPadded(env, int(c.extent.Length))
 		sqlerr.Check(c.read(c.extent.Offset, data))
@@ -78,34 +69,31 @@ func (c *ChunkData) fetch(env *Env, wait bool) bool {
 	if c.sealing != nil {
 		c.decrypt(env)
 	}
-	c.isReady = true
-	return true
+	c.ready.Store(true)
 }
 
 // Free gives back all that the chunk has allocated. Segments given to Load remain the caller's.
 func (c *ChunkData) Free(env *Env) {
 	memory.Free(env.Memory, c.fetched)
-	if c.dictionary != nil && !c.leaf.typ.IsText() {
-		c.dictionary.Free()
+	if dictionary := c.dictionary.Swap(nil); dictionary != nil && !c.leaf.typ.IsText() {
+		dictionary.Free()
 	}
 	if c.chargedBytes > 0 && env.Memory != nil {
 		env.Memory.Shrink(c.chargedBytes)
 	}
-	c.fetched, c.dictionary, c.chargedBytes = nil, nil, 0
+	c.fetched, c.chargedBytes = nil, 0
 }
 
 // sharedDictionary decodes the dictionary on first use, so that all readers
 // have the same pointer and caches keyed by it work across them.
-func (c *ChunkData) sharedDictionary(env *Env) *vector.Vector {
-	c.dictionaryMu.Lock()
-	defer c.dictionaryMu.Unlock()
-	if c.dictionary == nil {
-		c.dictionary = c.decodeDictionary(env)
-	}
-	return c.dictionary
+func (c *ChunkData) sharedDictionary(env *Env, chore Chore) *vector.Vector {
+	c.decoding.finish(c.hasDictionary, func() { c.decodeDictionary(env) }, chore)
+	return c.dictionary.Load()
 }
 
-func (c *ChunkData) decodeDictionary(env *Env) *vector.Vector {
+func (c *ChunkData) hasDictionary() bool { return c.dictionary.Load() != nil }
+
+func (c *ChunkData) decodeDictionary(env *Env) {
 	p, _ := parsePage(c.segments[0].Data)
 	switch {
 	case p.kind != format.DictionaryPage:
@@ -150,7 +138,7 @@ func (c *ChunkData) decodeDictionary(env *Env) *vector.Vector {
 	for at := 0; at < p.count; at += vector.BatchRows {
 		entries.decode(dictionary, at, selection{first: at, count: min(vector.BatchRows, p.count-at)})
 	}
-	return dictionary
+	c.dictionary.Store(dictionary)
 }
 
 func charge(account *memory.Account, bytes int64) {

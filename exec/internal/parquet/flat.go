@@ -40,11 +40,29 @@ func (r *flatReader) free() {
 	r.valid, r.ranks = nil, nil
 }
 
-func (r *flatReader) prefetch(row int64) {
+// workAhead takes one step towards a row that no other reader is taking, and reports whether there was one.
+func (r *flatReader) workAhead(row int64) bool {
 	defer r.origin.blame()
-	if r.enter(false) {
-		r.findPage(row)
-		r.unpackPage(false)
+	c := r.chunk
+	if !c.isReady() {
+		return c.fetching.try(c.isReady, func() { c.fetch(r.env) })
+	}
+	if !r.isOpen {
+		if r.findPage(row); usesDictionary(r.page.encoding) && c.decoding.try(c.hasDictionary, func() { c.decodeDictionary(r.env) }) {
+			return true
+		}
+		if r.isPacked() {
+			r.sharePage()
+		}
+	}
+	return r.decompressed != nil && r.decompressed.tryStep()
+}
+
+// inflateUpTo decompresses about as much of a long, open page as comes before a row.
+func (r *flatReader) inflateUpTo(row int64) {
+	if r.isOpen && r.missingBytes > 0 && row <= r.pageEnd {
+		defer r.origin.blame()
+		r.decompressed.fill(int(int64(len(r.decompressed.data))*(row-r.pageStart)/int64(r.page.count)), r.chore)
 	}
 }
 
@@ -60,7 +78,7 @@ func (r *flatReader) seek(row int64) {
 
 // findPage passes the pages before a row by their headers alone.
 func (r *flatReader) findPage(row int64) {
-	r.enter(true)
+	r.enter()
 	for segments := r.chunk.segments; r.segment+1 < len(segments) && segments[r.segment+1].FirstRow <= row; {
 		r.segment++
 		r.rest, r.pageEnd = segments[r.segment].Data, segments[r.segment].FirstRow

@@ -57,7 +57,8 @@ func (f *testFile) read(column lake.Column, choose func(group *RowGroup, first, 
 		for first := int64(0); first < group.Rows && len(texts) < mostRowsRead; {
 			rows := choose(group, first, group.Rows)
 			if first%2 == 0 {
-				reader.Prefetch(rows.Row(0))
+				reader.WorkAhead(rows.Row(0))
+				reader.InflateUpTo(rows.Row(rows.Len() - 1))
 				reader.ReadCodes(out, rows)
 				Flatten(out)
 			} else {

@@ -139,18 +139,17 @@ func (r *pageReader) start(chunk *ChunkData) {
 	r.chunk, r.isEntered, r.leaf, r.origin = chunk, false, chunk.leaf, chunk.origin
 }
 
-// enter gets the chunk's bytes, and reports whether it has them: without wait
-// it gives up if another reader is fetching them.
-func (r *pageReader) enter(wait bool) bool {
-	if !r.isEntered && r.chunk.fetch(r.env, wait) {
+// enter gets the chunk's bytes.
+func (r *pageReader) enter() {
+	if !r.isEntered {
+		r.chunk.fetching.finish(r.chunk.isReady, func() { r.chunk.fetch(r.env) }, r.chore)
 		r.rest, r.isEntered = r.chunk.segments[0].Data, true
 	}
-	return r.isEntered
 }
 
 // nextPage moves to the next data page without decompressing it, or reports that there is none.
 func (r *pageReader) nextPage() bool {
-	for r.enter(true); len(r.rest) > 0; {
+	for r.enter(); len(r.rest) > 0; {
 		if r.page, r.rest = parsePage(r.rest); r.page.isData() && r.page.count > 0 {
 			return true
 		}
@@ -158,24 +157,32 @@ func (r *pageReader) nextPage() bool {
 	return false
 }
 
+// isPacked reports whether the current page must be decompressed.
+func (r *pageReader) isPacked() bool { return !r.page.isRaw && r.chunk.codec != format.Uncompressed }
+
+// sharePage takes hold of the buffer that the current page is decompressed into.
+func (r *pageReader) sharePage() {
+	stored, _ := r.page.packed()
+	r.replace(&r.decompressed, r.chunk.share(stored))
+	r.decompressed.start(r.env, &r.page)
+}
+
 // unpackPage returns the current page's values, and in version 1 its levels too;
-// of a long PLAIN page just the first. Without wait it may return fewer.
-func (r *pageReader) unpackPage(wait bool) []byte {
+// of a long PLAIN page just the first.
+func (r *pageReader) unpackPage() []byte {
 	stored, size := r.page.packed()
-	if r.page.isRaw || r.chunk.codec == format.Uncompressed {
+	if !r.isPacked() {
 		r.page.verify()
 		r.replace(&r.decompressed, nil)
 		return stored
 	}
-	r.replace(&r.decompressed, r.chunk.share(stored))
-	r.decompressed.start(r.env, &r.page)
-	if !r.mayInflateInSteps(size) {
-		return r.decompressed.fill(size, wait)
+	if r.sharePage(); !r.mayInflateInSteps(size) {
+		return r.decompressed.fill(size, r.chore)
 	}
 	const lengthBytes = 4
-	data := r.decompressed.fill(lengthBytes, wait)
+	data := r.decompressed.fill(lengthBytes, r.chore)
 	if r.page.kind == format.DataPage && r.leaf.levels.definition > 0 && len(data) >= lengthBytes {
-		data = r.decompressed.fill(lengthBytes+int(binary.LittleEndian.Uint32(data))+1, wait)
+		data = r.decompressed.fill(lengthBytes+int(binary.LittleEndian.Uint32(data))+1, r.chore)
 	}
 	return data
 }
@@ -189,7 +196,7 @@ func (r *pageReader) mayInflateInSteps(size int) bool {
 
 // openPage prepares the levels and values of the current page.
 func (r *pageReader) openPage() {
-	p, limits, data := &r.page, r.leaf.levels, r.unpackPage(true)
+	p, limits, data := &r.page, r.leaf.levels, r.unpackPage()
 	if r.missingBytes = 0; r.decompressed != nil {
 		r.missingBytes = len(r.decompressed.data) - len(data)
 	}

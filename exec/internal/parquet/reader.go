@@ -79,14 +79,22 @@ func (r *Reader) Read(out *vector.Vector, rows Rows) {
 // operator accepts: see Flatten. Its dictionary lives as long as the ChunkData.
 func (r *Reader) ReadCodes(out *vector.Vector, rows Rows) { r.read(out, rows, true) }
 
-// Prefetch fetches and decompresses the page that holds the first row to be
-// read, unless another reader is doing so. Readers that start in the same pages
-// share out that work by calling it on all columns before they read any.
-func (r *Reader) Prefetch(row int64) {
-	if !r.binding.IsAllNull() && !r.binding.IsNested() && !r.flat.isOpen {
-		r.flat.prefetch(row)
+// WhileWaiting sets what the reader does while another is at work on a page that both need.
+func (r *Reader) WhileWaiting(chore Chore) { r.flat.chore = chore }
+
+// WorkAhead is a Chore: it fetches or decompresses a little of what reading from
+// a row on will need. No later call may ask for an earlier row.
+func (r *Reader) WorkAhead(row int64) bool { return r.isFlat() && r.flat.workAhead(row) }
+
+// InflateUpTo decompresses in one go what reading up to a row would take from the
+// present page by steps. Another reader can then go on with the page meanwhile.
+func (r *Reader) InflateUpTo(row int64) {
+	if r.isFlat() {
+		r.flat.inflateUpTo(row)
 	}
 }
+
+func (r *Reader) isFlat() bool { return !r.binding.IsAllNull() && !r.binding.IsNested() }
 
 // PageRows returns the number of rows in the page of a flat column that was read last, or 0.
 func (r *Reader) PageRows() int {

@@ -13,6 +13,10 @@ import (
 
 const plainDictionary = format.PlainDictionary //nolint:staticcheck // Deprecated for writers, and common in files.
 
+func usesDictionary(encoding format.Encoding) bool {
+	return encoding == format.RLEDictionary || encoding == plainDictionary
+}
+
 // selection names count values of a page: those from first on or, if there are
 // picks, those at first plus each pick. Picks ascend, and first isn't negative.
 type selection struct {
@@ -38,6 +42,7 @@ type values struct {
 	env    *Env
 	leaf   *leaf
 	origin origin
+	chore  Chore // may be nil
 
 	dictionary *vector.Vector
 	codes      hybrid
@@ -77,8 +82,8 @@ func (v *values) open(data []byte, encoding format.Encoding, limit int, chunk *C
 	isBytes := physical == format.ByteArray || physical == format.FixedLenByteArray
 	switch {
 	case len(data) == 0: // all NULL, and writers differ in what else they leave out
-	case encoding == format.RLEDictionary, encoding == plainDictionary:
-		v.dictionary, v.codes = chunk.sharedDictionary(v.env), newHybrid(data[1:], uint(data[0]))
+	case usesDictionary(encoding):
+		v.dictionary, v.codes = chunk.sharedDictionary(v.env, v.chore), newHybrid(data[1:], uint(data[0]))
 	case encoding == format.Plain && physical == format.Boolean:
 		v.dictionary, v.codes = booleans, hybrid{width: 1, end: 8 * len(data), packed: data}
 	case encoding == format.RLE && physical == format.Boolean:
@@ -103,7 +108,7 @@ func (v *values) need(bytes int) bool {
 	if bytes > len(v.data) && v.missingBytes > 0 {
 		size := len(v.decompressed.data)
 		start := size - v.missingBytes - len(v.data)
-		filled := v.decompressed.fill(start+bytes, true)
+		filled := v.decompressed.fill(start+bytes, v.chore)
 		v.data, v.missingBytes = filled[start:], size-len(filled)
 	}
 	return bytes <= len(v.data)

@@ -85,6 +85,31 @@ func (p Part) Concatenate() *vector.Batch {
 	return all
 }
 
+// ConcatenateOnAll is Concatenate for a caller that isn't a worker. The workers take a column each.
+func (p Part) ConcatenateOnAll() (all *vector.Batch) {
+	const leastSharedBytes = 1 << 20 // less is copied before a second worker has woken
+	q := p.store.query
+	rows, bytes, spilledBytes := p.Size()
+	if spilledBytes > 0 || bytes < leastSharedBytes {
+		q.Parallel(1, func(*flow.Worker) { all = p.Concatenate() })
+		return all
+	}
+	all = vector.NewBatch(p.store.types, q.Memory)
+	q.Share(len(all.Columns), func(*flow.Worker) func(int) bool {
+		return func(column int) bool {
+			all.Columns[column].Reserve(rows)
+			for _, c := range p.chunks {
+				all.Columns[column].Append(c.rows.Columns[column])
+				c.rows.Columns[column].Free()
+			}
+			return true
+		}
+	})
+	all.Len = rows
+	p.Free()
+	return all
+}
+
 // Free gives back the memory of the rows.
 func (p Part) Free() {
 	for _, c := range p.chunks {

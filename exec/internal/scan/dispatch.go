@@ -48,6 +48,8 @@ type morsel struct {
 	group *rowGroup // the receiver must release it
 	rowSpan
 	sequence int64
+	// isShared says that other readers are in the row group too.
+	isShared bool
 }
 
 // next returns a reader's next morsel, whose group is nil at the end.
@@ -132,7 +134,8 @@ func (d *dispatcher) claim(l *lane) morsel {
 	if d.scan.options.Ordered {
 		batches = orderedMorselBatches
 	}
-	m := morsel{group: l.group, sequence: d.sequence}
+	const laneAndReader = 2
+	m := morsel{group: l.group, sequence: d.sequence, isShared: l.group.users.Load() > laneAndReader}
 	d.sequence++
 	m.rowSpan, _ = l.group.spanFrom(l.start)
 	m.end = m.start + min(m.end-m.start, l.end-m.start, int64(batches*d.scan.options.BatchRows))

@@ -19,10 +19,12 @@ type Reader struct {
 	group     *rowGroup
 	rows      rowSpan // what is left of the morsel
 	batchRows int
-	hasOutput bool      // of this row group
-	columns   []*column // by source
-	filters   filterChain
-	deleted   deletedRows
+	// batchStart is the first row that a column may yet be asked for.
+	batchStart int64
+	lastAhead  int       // among the stored columns
+	columns    []*column // by source
+	filters    filterChain
+	deleted    deletedRows
 
 	passing    []int32 // rows of the window
 	survivors  []int32 // rows since the batch's first window
@@ -76,9 +78,13 @@ func (r *Reader) NextMorsel(idle func(wait func())) (sequence int64, ok bool, er
 	} else {
 		r.leaveGroup()
 		r.enterGroup(m.group)
-		r.prefetchFilters(m.start)
 	}
-	r.rows = m.rowSpan
+	r.rows, r.batchStart = m.rowSpan, m.start
+	if m.isShared {
+		for _, slot := range m.group.stored {
+			r.columns[slot].decoder.InflateUpTo(m.end)
+		}
+	}
 	r.deleted.seek(m.group.file.deletedRows, m.group.FirstRow+m.start)
 	return m.sequence, true, nil
 }
@@ -93,11 +99,12 @@ func (r *Reader) reportPages() {
 }
 
 func (r *Reader) enterGroup(g *rowGroup) {
-	r.group, r.batchRows, r.hasOutput = g, g.batchRows(), false
+	r.group, r.batchRows = g, g.batchRows()
 	for slot, src := range g.file.sources {
 		if slot == len(r.columns) {
 			c := &column{decoder: parquet.NewReader(&r.scan.env), isOutput: slices.Contains(r.scan.output, slot)}
 			c.values.Memory, c.gathered.Memory = r.scan.env.Memory, r.scan.env.Memory
+			c.decoder.WhileWaiting(func() bool { return r.workAhead(c) })
 			r.columns = append(r.columns, c)
 		}
 		c := r.columns[slot]
@@ -108,19 +115,16 @@ func (r *Reader) enterGroup(g *rowGroup) {
 	r.filters.enterGroup(g)
 }
 
-// prefetchFilters helps the reader that is in the row group already, if there
-// is one. That one starts with the first filter, so this one starts with the last.
-func (r *Reader) prefetchFilters(row int64) {
-	if row == r.group.spans[0].start {
-		return
-	}
-	for _, st := range slices.Backward(r.filters.active) {
-		for _, slot := range st.slots {
-			if c := r.columns[slot]; c.binding != nil {
-				c.decoder.Prefetch(row)
-			}
+// workAhead readies the other columns, in turn, while one waits for another reader.
+func (r *Reader) workAhead(waiting *column) bool {
+	stored := r.group.stored
+	for range stored {
+		r.lastAhead = (r.lastAhead + 1) % len(stored)
+		if c := r.columns[stored[r.lastAhead]]; c != waiting && c.decoder.WorkAhead(r.batchStart) {
+			return true
 		}
 	}
+	return false
 }
 
 func (r *Reader) leaveGroup() {
@@ -167,6 +171,7 @@ func (r *Reader) NextBatch() (batch *vector.Batch, err error) {
 func (r *Reader) findSurvivors() (rows parquet.Rows, isGathered bool) {
 	r.filters.adapt(r.columns)
 	first := r.rows.start
+	r.batchStart = first
 	r.survivors = slices.Grow(r.survivors[:0], r.batchRows)
 	for {
 		size := r.batchRows - len(r.survivors)
@@ -273,14 +278,6 @@ func (r *Reader) gather(window parquet.Rows, offset int32) {
 
 // assemble fills the batch, decoding the columns that no filter has.
 func (r *Reader) assemble(rows parquet.Rows, isGathered bool) {
-	if !r.hasOutput {
-		r.hasOutput = true
-		for _, c := range r.columns {
-			if c.isOutput && c.binding != nil {
-				c.decoder.Prefetch(rows.Row(0))
-			}
-		}
-	}
 	for _, c := range r.columns {
 		if c.isOutput && (!c.isFiltered || c.binding == nil) {
 			r.decode(c, rows, false)
