@@ -154,6 +154,10 @@ func TestJoins(t *testing.T) {
 	}
 }
 
+func TestJoinsIndexOnSeveralWorkers(t *testing.T) {
+	checkJoins(t, 70_000, 100_000, keyKinds["dense"], ampleMemory, plan.LeftJoin)
+}
+
 func TestJoinsSpill(t *testing.T) {
 	checkJoins(t, 100_000, 200_000, keyKinds["text"], scarceMemory, plan.FullJoin)
 }
@@ -234,9 +238,36 @@ func TestWindowSpills(t *testing.T) {
 	requireRows(t, want, runningSum(&ids, table, table.Output[0].Ref()), scarceMemory)
 }
 
+func TestOneWindowPartitionSpills(t *testing.T) {
+	const rows, reach = 200_000, 5000
+	var ids plan.IDs
+	table := newTable(&ids, 7, rows, 300, keyKinds["text"])
+	id, text := table.Output[1].Ref(), table.Output[2].Ref()
+	for i, r := range table.Rows {
+		r[2] = types.StringValue(fmt.Sprintf("a text beyond twelve bytes %06d", i))
+	}
+	offset := func(rows int64) plan.FrameBound { return plan.FrameBound{Kind: plan.RowOffset, Rows: rows} }
+	window := &plan.Window{Input: table, Order: []plan.SortKey{{Expr: id}}, Calls: []plan.WindowCall{
+		{AggregateCall: call(&ids, plan.Sum, types.DecimalType(38, 0), id), Frame: plan.Frame{Start: offset(0)}},
+		{AggregateCall: call(&ids, plan.Min, types.StringType, text), Frame: plan.Frame{Start: offset(-reach), End: offset(reach)}},
+		{AggregateCall: call(&ids, plan.AnyValue, types.StringType, text, text), Function: plan.Shifted, N: reach},
+		{AggregateCall: call(&ids, plan.Count, types.Int64Type), Function: plan.Ntile, N: 4},
+	}}
+	var want []string
+	for i, r := range table.Rows {
+		lead := r[2]
+		if i+reach < rows {
+			lead = table.Rows[i+reach][2]
+		}
+		sumToEnd := plan.Int(int64((rows - i) * (i + rows - 1) / 2)).Value
+		want = append(want, line(append(slices.Clip(r), sumToEnd, table.Rows[max(i-reach, 0)][2], lead, plan.Int(int64(4*i/rows+1)).Value)...))
+	}
+	requireRows(t, want, window, scarceMemory)
+}
+
 func TestWhatCannotSpillNamesTheFlag(t *testing.T) {
 	var ids plan.IDs
-	_, err := run(t, runningSum(&ids, newTable(&ids, 7, 200_000, 300, keyKinds["text"])), scarceMemory)
+	_, err := run(t, &plan.Join{Left: newTable(&ids, 7, 2, 300, keyKinds["text"]), Right: newTable(&ids, 7, 200_000, 300, keyKinds["text"])}, scarceMemory)
 	require.Equal(t, sqlerr.OutOfMemory, sqlerr.CodeOf(err))
 	require.ErrorContains(t, err, "--memory-limit")
 }

@@ -47,7 +47,7 @@ func (j *join) newTable(build partition.Part) *table {
 	if rows, _, _ := build.Size(); rows >= math.MaxInt32 {
 		sqlerr.Throwf(sqlerr.NotSupported, "a join's smaller side has %d rows with one key, more than it can index", rows)
 	}
-	t := &table{account: j.query.Memory, rows: build.ConcatenateOnAll()}
+	t := &table{account: j.query.Memory, rows: build.Concatenate()}
 	t.dictionaries = make([]dictionary, len(t.rows.Columns))
 	t.keys = flow.Pick(nil, t.rows.Columns, j.build.keys)
 	if j.tracksBuild() {

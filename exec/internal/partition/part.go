@@ -74,27 +74,21 @@ func (p Part) Run(sink flow.Sink) {
 	}
 }
 
-// Concatenate moves the rows into one flat batch, on the calling worker.
+// Concatenate moves the rows into one flat batch. The workers take a column each.
 func (p Part) Concatenate() *vector.Batch {
-	all := vector.NewBatch(p.store.types, p.store.query.Memory)
-	rows, _, _ := p.Size()
-	for _, column := range all.Columns {
-		column.Reserve(rows)
-	}
-	p.Drain(all.Append)
-	return all
-}
-
-// ConcatenateOnAll is Concatenate for a caller that isn't a worker. The workers take a column each.
-func (p Part) ConcatenateOnAll() (all *vector.Batch) {
 	const leastSharedBytes = 1 << 20 // less is copied before a second worker has woken
 	q := p.store.query
 	rows, bytes, spilledBytes := p.Size()
+	all := vector.NewBatch(p.store.types, q.Memory)
 	if spilledBytes > 0 || bytes < leastSharedBytes {
-		q.Parallel(1, func(*flow.Worker) { all = p.Concatenate() })
+		q.Parallel(1, func(*flow.Worker) {
+			for _, column := range all.Columns {
+				column.Reserve(rows)
+			}
+			p.Drain(all.Append)
+		})
 		return all
 	}
-	all = vector.NewBatch(p.store.types, q.Memory)
 	q.Share(len(all.Columns), func(*flow.Worker) func(int) bool {
 		return func(column int) bool {
 			all.Columns[column].Reserve(rows)

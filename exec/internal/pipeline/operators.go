@@ -111,31 +111,12 @@ func (c *Compiler) sort(n *plan.Sort, input flow.Stream, d demand) flow.Stream {
 	})
 	input = q.Compute(input, layout)
 	return flow.Stream{Columns: input.Columns, Run: func(sink flow.Sink) {
-		sorter := sort.New(sort.Options{
-			Types: plan.TypesOf(input.Columns), Keys: keys, Limit: n.Limit,
-			Memory: q.Memory, SpillDir: q.SpillDir, BatchRows: q.BatchRows, Interrupted: q.Context.Err,
-		})
+		sorter := sort.ForQuery(q, input.Columns, keys, n.Limit)
 		defer sorter.Close()
 		if n.Limit != plan.NoLimit {
 			pushThreshold(sorter, n.Keys[0], input.Origins[n.Keys[0].Expr.ID])
 		}
-		writers := make([]*sort.Writer, q.Workers())
-		input.Run(func(w *flow.Worker) flow.Consumer {
-			if writers[w.Index] == nil {
-				writers[w.Index] = sorter.NewWriter()
-			}
-			return func(b *vector.Batch) bool {
-				writers[w.Index].Add(b)
-				return true
-			}
-		})
-		writers = slices.DeleteFunc(writers, func(writer *sort.Writer) bool { return writer == nil })
-		q.Share(len(writers), func(*flow.Worker) func(int) bool {
-			return func(i int) bool {
-				writers[i].Close()
-				return true
-			}
-		})
+		sorter.Collect(q, input)
 		q.Parallel(1, func(w *flow.Worker) {
 			next := sink(w)
 			for b := sorter.Next(); b != nil && next(b); b = sorter.Next() {

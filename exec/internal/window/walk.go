@@ -1,0 +1,134 @@
+package window
+
+import (
+	"slices"
+
+	"lakesql/exec/internal/aggregate"
+	"lakesql/exec/internal/flow"
+	"lakesql/exec/internal/keys"
+	"lakesql/internal/plan"
+	"lakesql/internal/types"
+	"lakesql/internal/vector"
+)
+
+// span is the rows from start up to end.
+type span struct{ start, end int }
+
+// place is where a row stands.
+type place struct {
+	partition span
+	peers     span // the rows that sort together with it
+	run       int  // counts the partition's runs of peers, from 1
+}
+
+// walk computes the functions over sorted rows, a page at a time.
+type walk struct {
+	*window
+	pages       *pages
+	here, ahead *cursor
+	places      []place // for each row of the page that here is in
+	last        place
+}
+
+// function fills a zeroed column for the present page.
+type function func(out *vector.Vector)
+
+func (w *window) emit(sorted *pages, worker *flow.Worker, next flow.Consumer) bool {
+	k := &walk{window: w, pages: sorted, here: sorted.newCursor(), ahead: sorted.newCursor()}
+	functions := plan.Map(w.calls, k.newFunction)
+	results := vector.NewBatch(plan.Map(w.calls, func(c call) types.Type { return c.Type }), w.query.Memory)
+	defer results.Free()
+	for k.here.end < sorted.rows {
+		k.here.moveTo(k.here.end)
+		k.findPlaces()
+		for i, column := range results.Columns {
+			column.Reset(column.Type, 0)
+			column.Extend(len(k.places), false)
+			functions[i](column)
+		}
+		if !next(&vector.Batch{Len: len(k.places), Columns: slices.Concat(k.here.columns[:w.passed], results.Columns)}) {
+			return false
+		}
+		worker.Yield()
+	}
+	return true
+}
+
+func (k *walk) findPlaces() {
+	k.places = k.places[:0]
+	for row, p := k.here.start, &k.last; row < k.here.end; row++ {
+		if row == p.partition.end {
+			p.partition, p.run = span{row, k.endOfRun(k.partition, row, k.pages.rows)}, 0
+		}
+		if row == p.peers.end {
+			p.peers, p.run = span{row, k.endOfRun(k.order, row, p.partition.end)}, p.run+1
+		}
+		k.places = append(k.places, *p)
+	}
+}
+
+// endOfRun returns the first row that differs in the columns from start, which is in the present page, or limit.
+func (k *walk) endOfRun(columns []int, start, limit int) int {
+	for row := start + 1; row < limit && len(columns) > 0; row++ {
+		for _, column := range columns {
+			if v, i := k.ahead.at(column, row); !keys.Same(k.here.columns[column], start-k.here.start, v, i) {
+				return row
+			}
+		}
+	}
+	return limit
+}
+
+// framer finds the frames of one call.
+type framer struct{ start, end edge }
+
+// edge is one end of a frame.
+type edge struct {
+	*walk
+	bound       plan.FrameBound
+	valueColumn int
+	// after is 0 for the first row at the bound, and 1 for the first beyond it.
+	after int
+	keys  *cursor
+	found int // for the row before
+}
+
+func (k *walk) newFramer(c call) *framer {
+	return &framer{
+		edge{walk: k, bound: c.Frame.Start, valueColumn: c.start, keys: k.pages.newCursor()},
+		edge{walk: k, bound: c.Frame.End, valueColumn: c.end, keys: k.pages.newCursor(), after: 1},
+	}
+}
+
+// frame returns the frame of the present page's i'th row.
+func (f *framer) frame(i int) span {
+	start := f.start.find(i)
+	return span{start, max(start, f.end.find(i))}
+}
+
+func (e *edge) find(i int) int {
+	p := &e.places[i]
+	switch {
+	case e.bound.Kind == plan.Unbounded:
+		return [...]int{p.partition.start, p.partition.end}[e.after]
+	case e.bound.Kind == plan.RowOffset:
+		return min(max(e.here.start+i+int(e.bound.Rows)+e.after, p.partition.start), p.partition.end)
+	case e.bound.Kind == plan.Peers || e.here.columns[e.valueColumn].IsNull(i):
+		return [...]int{p.peers.start, p.peers.end}[e.after]
+	}
+	// An edge seldom moves back, but 31 January 01:00 plus a month lies before 30 January 23:00 plus one.
+	e.found = max(e.found, p.partition.start)
+	for e.found > p.partition.start && e.isReached(e.found-1, i) {
+		e.found--
+	}
+	for e.found < p.partition.end && !e.isReached(e.found, i) {
+		e.found++
+	}
+	return e.found
+}
+
+// isReached reports whether a row lies at or beyond the edge of the present page's i'th row.
+func (e *edge) isReached(row, i int) bool {
+	key, at := e.keys.at(e.order[0], row)
+	return aggregate.CompareByKey(e.node.Order[0], key, at, e.here.columns[e.valueColumn], i) >= e.after
+}
