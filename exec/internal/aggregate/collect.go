@@ -1,13 +1,13 @@
 package aggregate
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"unicode/utf8"
 
 	"lakesql/exec/internal/flow"
+	"lakesql/exec/internal/sort"
 	"lakesql/internal/memory"
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
@@ -52,12 +52,12 @@ func (c *collector) result(count int) *vector.Vector {
 	out, groups := c.rows.Columns[len(c.rows.Columns)-1], c.groupOfRow().I64
 	out.Reset(c.call.Type, 0)
 	out.Extend(count, true)
-	order := memory.Alloc[int32](c.query.Memory, len(groups))
-	defer memory.Free(c.query.Memory, order)
-	for i := range order {
-		order[i] = int32(i)
+	keys := []sort.Key{{Column: 1 + len(c.call.Order)}}
+	for i, key := range c.call.Order {
+		keys = append(keys, sort.Key{Column: 1 + i, Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
-	slices.SortFunc(order, c.compare)
+	order := sort.Order(c.rows.Columns, keys, c.query.Memory)
+	defer memory.Free(c.query.Memory, order)
 	for start, end := 0, 0; start < len(order); start = end {
 		group := groups[order[start]]
 		for end < len(order) && groups[order[end]] == group {
@@ -66,23 +66,6 @@ func (c *collector) result(count int) *vector.Vector {
 		out.SetValue(int(group), c.summarize(order[start:end]))
 	}
 	return out
-}
-
-func (c *collector) compare(a, b int32) int {
-	groups := c.groupOfRow().I64
-	order := cmp.Compare(groups[a], groups[b])
-	for i := 0; order == 0 && i < len(c.call.Order); i++ {
-		order = CompareByKey(c.call.Order[i], c.rows.Columns[1+i], int(a), c.rows.Columns[1+i], int(b))
-	}
-	return cmp.Or(order, cmp.Compare(a, b))
-}
-
-// CompareByKey orders two values as a sort key asks.
-func CompareByKey(key plan.SortKey, a *vector.Vector, i int, b *vector.Vector, j int) int {
-	if a.IsNull(i) || b.IsNull(j) {
-		return (vector.Bit(a.IsNull(i)) - vector.Bit(b.IsNull(j))) * (1 - 2*vector.Bit(key.NullsFirst))
-	}
-	return vector.CompareRows(a, i, b, j) * (1 - 2*vector.Bit(key.Descending))
 }
 
 // summarize computes the function on a group's sorted rows.

@@ -3,7 +3,8 @@
 //  1. The build side is collected, and moved into one batch of long vectors.
 //  2. Its keys are indexed: by a bitmap with ranks where the key is one integer
 //     from a modest range, and otherwise by hash. Rows with one slot form a
-//     chain. A join without keys is a single chain, which makes a nested loop.
+//     chain. A join without keys is sorted for its inequalities, or else is a
+//     single chain, which makes a nested loop.
 //  3. The keys' ranges and members go to the probe side's scans as filters.
 //  4. Each probe batch becomes candidate pairs, which the keys and the residual
 //     conditions thin out.
@@ -35,6 +36,7 @@ type join struct {
 	build, probe side
 	nullSafe     []bool // for each key
 	residual     []*plan.Expr
+	limits       limits
 	output       []plan.Column
 
 	// With nullAware the only key is a mark join's test, which is NULL, and not
@@ -53,16 +55,22 @@ func New(q *flow.Query, node *plan.Join, left, right flow.Stream, output []plan.
 	if !nullAware {
 		carried = carried.Union(plan.Uses(node.Test))
 	}
-	j.probe = newSide(q, left, plan.Map(keys, func(key plan.JoinKey) *plan.Expr { return key.Left }), carried)
-	j.build = newSide(q, right, plan.Map(keys, func(key plan.JoinKey) *plan.Expr { return key.Right }), carried)
-	if node.BuildLeft {
-		j.build, j.probe = j.probe, j.build
+	inputs := [2]flow.Stream{left, right}
+	keyExprs := [2][]*plan.Expr{
+		plan.Map(keys, func(key plan.JoinKey) *plan.Expr { return key.Left }),
+		plan.Map(keys, func(key plan.JoinKey) *plan.Expr { return key.Right }),
 	}
+	probe, build := vector.Bit(node.BuildLeft), vector.Bit(!node.BuildLeft)
+	var layouts [2]flow.Layout
+	if len(keys) == 0 {
+		j.limits = findLimits(residual, plan.SetOf(inputs[build].Columns...), plan.SetOf(inputs[probe].Columns...), &layouts[build], &layouts[probe])
+	}
+	j.probe = newSide(q, inputs[probe], layouts[probe], keyExprs[probe], carried)
+	j.build = newSide(q, inputs[build], layouts[build], keyExprs[build], carried)
 	return flow.Stream{Columns: output, Run: j.run, Origins: origins(node.Kind, keys, left, right)}
 }
 
-func newSide(q *flow.Query, input flow.Stream, keys []*plan.Expr, carried plan.ColumnSet) side {
-	var layout flow.Layout
+func newSide(q *flow.Query, input flow.Stream, layout flow.Layout, keys []*plan.Expr, carried plan.ColumnSet) side {
 	positions := layout.AddAll(keys)
 	layout.AddAll(plan.Map(carried.Keep(input.Columns), plan.Column.Ref))
 	return side{q.Compute(input, layout), positions}

@@ -30,6 +30,8 @@ func (p *pairs) keep(positions []int32) {
 	p.probe, p.build = p.probe[:len(positions)], p.build[:len(positions)]
 }
 
+func (p *pairs) clear() { p.probe, p.build = p.probe[:0], p.build[:0] }
+
 // prober joins one worker's probe batches.
 type prober struct {
 	*join
@@ -77,6 +79,9 @@ func (p *prober) push(b *vector.Batch) bool {
 		p.states = vector.Sized(p.states, b.Len)
 		clear(p.states)
 	}
+	if p.table.ranges != nil {
+		return p.searchRanges() && (!p.tracksProbe || p.emitProbeRows())
+	}
 	// Most chains have one row, so the first candidates go by themselves.
 	p.findFirstCandidates()
 	p.noteChains()
@@ -123,21 +128,25 @@ func (p *prober) noteChains() {
 	p.chains = pairs{p.chains.probe[:count], p.chains.build[:count]}
 }
 
+func (p *prober) oneMatchDecides() bool { return p.tracksProbe && !p.node.Kind.YieldsRight() }
+
 func (p *prober) followChains() bool {
-	oneMatchDecides := p.tracksProbe && !p.node.Kind.YieldsRight()
-	p.pairs = pairs{p.pairs.probe[:0], p.pairs.build[:0]}
+	oneMatchDecides := p.oneMatchDecides()
+	p.pairs.clear()
 	for i, row := range p.chains.probe {
 		for link := p.chains.build[i]; link != endOfChain && (!oneMatchDecides || p.states[row] != matched); link = p.table.next[link-1] {
 			p.pairs.probe, p.pairs.build = append(p.pairs.probe, row), append(p.pairs.build, link-1)
-			if len(p.pairs.probe) < p.query.BatchRows {
-				continue
-			}
-			if p.query.CheckCancel(); !p.matchPairs() {
+			if len(p.pairs.probe) >= p.query.BatchRows && !p.flushPairs() {
 				return false
 			}
-			p.pairs = pairs{p.pairs.probe[:0], p.pairs.build[:0]}
 		}
 	}
+	return p.flushPairs()
+}
+
+func (p *prober) flushPairs() bool {
+	defer p.pairs.clear()
+	p.query.CheckCancel()
 	return p.matchPairs()
 }
 

@@ -38,6 +38,8 @@ type table struct {
 	slots []uint64
 	shift uint
 
+	ranges *rangeIndex // may be nil
+
 	dictionaries []dictionary // for each column of rows
 	matched      []uint32     // a bit for each row
 	filterWords  [][]uint64   // the storage of filters lent to scans
@@ -57,6 +59,8 @@ func (j *join) newTable(build partition.Part) *table {
 		t.members = newMemberSet(j.query, t.keys[0])
 	}
 	switch {
+	case j.limits != limits{} && t.rows.Len >= leastIndexedRows:
+		j.query.Parallel(1, func(*flow.Worker) { t.ranges = newRangeIndex(t.rows, j.limits, t.account) })
 	case len(t.keys) == 0:
 		t.chainAll()
 	case t.members != nil:
@@ -189,6 +193,9 @@ func (t *table) free() {
 	memory.Free(t.account, t.matched)
 	for _, words := range t.filterWords {
 		memory.Free(t.account, words)
+	}
+	if t.ranges != nil {
+		t.ranges.free(t.account)
 	}
 	if t.members != nil {
 		memory.Free(t.account, t.members.bitmap)

@@ -155,7 +155,7 @@ func (f *field) numberBits(v *vector.Vector, row int) uint64 {
 	case v.IsNull(row):
 		return 0
 	case v.Physical == types.F64:
-		return uint64(orderedFloat(v.F64[row])) - f.base.Lo
+		return uint64(OrderedFloat(v.F64[row])) - f.base.Lo
 	case f.kind == lowBits:
 		return v.Wide(row).Lo - f.base.Lo
 	}

@@ -12,15 +12,15 @@ import (
 // differ, the fewer bits tell them apart.
 type valueRange struct {
 	hasNulls, hasValues bool
-	// least and greatest bound numbers; floats count as their orderedFloat.
+	// least and greatest bound numbers; floats count as their OrderedFloat.
 	least, greatest types.Int128
 	// prefix starts every string, and none is longer than longestBytes.
 	prefix       []byte
 	longestBytes int
 }
 
-// orderedFloat maps floats to integers in the order of types.CompareFloats.
-func orderedFloat(f float64) int64 {
+// OrderedFloat maps floats to integers in the order of types.CompareFloats.
+func OrderedFloat(f float64) int64 {
 	switch {
 	case f == 0:
 		return 0
@@ -51,7 +51,7 @@ func measureRange(v *vector.Vector) valueRange {
 		}
 	case types.F64:
 		for i, f := range v.F64 {
-			if n := orderedFloat(f); !r.hasNulls || v.Valid.Get(i) {
+			if n := OrderedFloat(f); !r.hasNulls || v.Valid.Get(i) {
 				least, greatest = min(least, n), max(greatest, n)
 			}
 		}

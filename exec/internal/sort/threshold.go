@@ -74,9 +74,9 @@ func roughlyBefore(v *vector.Vector, key Key, bound *vector.Vector, rows []int32
 			}
 		}
 	case v.Physical == types.F64:
-		last := orderedFloat(bound.F64[0]) ^ int64(flip)
+		last := OrderedFloat(bound.F64[0]) ^ int64(flip)
 		for i, f := range v.F64[:v.Len] {
-			if orderedFloat(f)^int64(flip) <= last || nullsWanted && !v.Valid.Get(i) {
+			if OrderedFloat(f)^int64(flip) <= last || nullsWanted && !v.Valid.Get(i) {
 				rows = append(rows, int32(i))
 			}
 		}
@@ -117,7 +117,7 @@ func compareRows(keys []Key, a []*vector.Vector, i int, b []*vector.Vector, j in
 		case x.Physical == types.Bytes:
 			order = bytes.Compare(x.Bytes(i), y.Bytes(j))
 		case x.Physical == types.F64:
-			order = cmp.Compare(orderedFloat(floatAt(x, i)), orderedFloat(floatAt(y, j)))
+			order = cmp.Compare(OrderedFloat(floatAt(x, i)), OrderedFloat(floatAt(y, j)))
 		default:
 			order = x.Wide(i).Cmp(y.Wide(j))
 		}

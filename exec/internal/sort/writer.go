@@ -2,6 +2,7 @@ package sort
 
 import (
 	"lakesql/internal/memory"
+	"lakesql/internal/plan"
 	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
@@ -174,20 +175,30 @@ func (w *Writer) keepBest() {
 
 // order returns the buffer's row numbers in sorted order. The caller frees them.
 func (w *Writer) order() ([]int32, []valueRange) {
-	options := &w.sorter.options
+	return orderRows(&w.sorter.options, w.columns, w.rows)
+}
+
+// Order returns the row numbers of flat columns in sorted order. Ties keep theirs. The caller frees them.
+func Order(columns []*vector.Vector, keys []Key, account *memory.Account) []int32 {
+	options := &Options{Keys: keys, Memory: account, Types: plan.Map(columns, func(v *vector.Vector) types.Type { return v.Type })}
+	order, _ := orderRows(options, columns, columns[keys[0].Column].Len)
+	return order
+}
+
+func orderRows(options *Options, columns []*vector.Vector, rows int) ([]int32, []valueRange) {
 	ranges := make([]valueRange, len(options.Keys))
 	for i, key := range options.Keys {
-		ranges[i] = measureRange(w.columns[key.Column])
+		ranges[i] = measureRange(columns[key.Column])
 	}
-	entries := memory.Alloc[entry](options.Memory, w.rows)
+	entries := memory.Alloc[entry](options.Memory, rows)
 	defer memory.Free(options.Memory, entries)
-	scratch := memory.Alloc[entry](options.Memory, w.rows)
+	scratch := memory.Alloc[entry](options.Memory, rows)
 	for i := range entries {
 		entries[i].row = int32(i)
 	}
-	sortByWords(newLayout(options, ranges), w.columns, entries, scratch)
+	sortByWords(newLayout(options, ranges), columns, entries, scratch)
 	memory.Free(options.Memory, scratch)
-	order := memory.Alloc[int32](options.Memory, w.rows)
+	order := memory.Alloc[int32](options.Memory, rows)
 	for i := range order {
 		order[i] = entries[i].row
 	}

@@ -3,7 +3,6 @@ package window
 import (
 	"slices"
 
-	"lakesql/exec/internal/aggregate"
 	"lakesql/exec/internal/flow"
 	"lakesql/exec/internal/keys"
 	"lakesql/internal/plan"
@@ -28,6 +27,8 @@ type walk struct {
 	here, ahead *cursor
 	places      []place // for each row of the page that here is in
 	last        place
+	// peerColumns is the order, or nil where no function looks at peers.
+	peerColumns []int
 }
 
 // function fills a zeroed column for the present page.
@@ -35,6 +36,9 @@ type function func(out *vector.Vector)
 
 func (w *window) emit(sorted *pages, worker *flow.Worker, next flow.Consumer) bool {
 	k := &walk{window: w, pages: sorted, here: sorted.newCursor(), ahead: sorted.newCursor()}
+	if slices.ContainsFunc(w.calls, call.needsPeers) {
+		k.peerColumns = w.order
+	}
 	functions := plan.Map(w.calls, k.newFunction)
 	results := vector.NewBatch(plan.Map(w.calls, func(c call) types.Type { return c.Type }), w.query.Memory)
 	defer results.Free()
@@ -54,17 +58,28 @@ func (w *window) emit(sorted *pages, worker *flow.Worker, next flow.Consumer) bo
 	return true
 }
 
+func (c call) needsPeers() bool {
+	isByValue := func(bound plan.FrameBound) bool { return bound.Kind == plan.Peers || bound.Kind == plan.ValueOffset }
+	isByPosition := c.Function == plan.RowNumber || c.Function == plan.Ntile || c.Function == plan.Shifted
+	hasFrame := c.Function == plan.OverFrame || c.Function == plan.NthValue || c.Function == plan.LastValue
+	return !isByPosition && (!hasFrame || isByValue(c.Frame.Start) || isByValue(c.Frame.End))
+}
+
 func (k *walk) findPlaces() {
-	k.places = k.places[:0]
-	for row, p := k.here.start, &k.last; row < k.here.end; row++ {
-		if row == p.partition.end {
-			p.partition, p.run = span{row, k.endOfRun(k.partition, row, k.pages.rows)}, 0
+	k.places = vector.Sized(k.places, k.here.end-k.here.start)
+	partition, peers, run := k.last.partition, k.last.peers, k.last.run
+	for i := range k.places {
+		row := k.here.start + i
+		if row == partition.end {
+			partition, run = span{row, k.endOfRun(k.partition, row, k.pages.rows)}, 0
 		}
-		if row == p.peers.end {
-			p.peers, p.run = span{row, k.endOfRun(k.order, row, p.partition.end)}, p.run+1
+		if row == peers.end {
+			peers, run = span{row, k.endOfRun(k.peerColumns, row, partition.end)}, run+1
 		}
-		k.places = append(k.places, *p)
+		p := &k.places[i]
+		p.partition, p.peers, p.run = partition, peers, run
 	}
+	k.last = place{partition, peers, run}
 }
 
 // endOfRun returns the first row that differs in the columns from start, which is in the present page, or limit.
@@ -130,5 +145,8 @@ func (e *edge) find(i int) int {
 // isReached reports whether a row lies at or beyond the edge of the present page's i'th row.
 func (e *edge) isReached(row, i int) bool {
 	key, at := e.keys.at(e.order[0], row)
-	return aggregate.CompareByKey(e.node.Order[0], key, at, e.here.columns[e.valueColumn], i) >= e.after
+	if key.IsNull(at) {
+		return !e.node.Order[0].NullsFirst
+	}
+	return vector.CompareRows(key, at, e.here.columns[e.valueColumn], i)*(1-2*vector.Bit(e.node.Order[0].Descending)) >= e.after
 }
