@@ -42,6 +42,7 @@ var suites = map[string]func(*suite) error{
 	"encryption": (*suite).encryption,
 	"ablation":   (*suite).ablation,
 	"iceberg":    (*suite).iceberg,
+	"paimon":     (*suite).paimon,
 	"ctas":       (*suite).ctas,
 	"compaction": (*suite).compaction,
 	"zorder":     (*suite).zorder,
@@ -65,7 +66,7 @@ func main() {
 
 func parseFlags() (options, error) {
 	var o options
-	suiteList := flag.String("suites", "local,s3,remote,cache,faults,files,cpu,encryption,iceberg,ctas,compaction,zorder,planning,tpcds,weblog,workers,rowgroup", "suites to run; there is also ablation")
+	suiteList := flag.String("suites", "local,s3,remote,cache,faults,files,cpu,encryption,iceberg,paimon,ctas,compaction,zorder,planning,tpcds,weblog,workers,rowgroup", "suites to run; there is also ablation")
 	queryList := flag.String("queries", "", "queries to run, such as 1,6,21 (default all)")
 	serveFlags := flag.String("serve", "", `more flags for lakesql serve, such as "--io portable"`)
 	flag.Float64Var(&o.scale, "scale", 1, "scale factor; the web log has 10 million rows at 1")

@@ -11,13 +11,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 
 	"lakesql/catalog/internal/commit"
 	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/fileset"
 	"lakesql/catalog/internal/lru"
 	"lakesql/catalog/internal/manifest"
 	"lakesql/catalog/internal/metastore"
@@ -31,7 +31,8 @@ import (
 type Catalog struct {
 	io fileio.IO
 	// sources starts with the default catalog.
-	sources []*source
+	sources    []*source
+	background background
 	// views holds those of all sources.
 	views     *sqlstore.Store
 	manifests *manifest.Cache
@@ -39,8 +40,9 @@ type Catalog struct {
 	commits   listener
 	// usedFolders remembers, by metadata file, where tables have files.
 	usedFolders *lru.Cache[[]string]
-	// paimonFiles serves the Paimon tables that are opened by their paths.
-	paimonFiles *paimon.Cache
+	// paimonFiles serves the Paimon tables that are opened by their paths, or found through Gravitino.
+	paimonFiles    *paimon.Cache
+	filesetReaders fileset.Readers
 }
 
 // usedFoldersBytes holds those of about 60,000 tables.
@@ -70,48 +72,36 @@ func open(ctx context.Context, io fileio.IO, config Config) (*Catalog, error) {
 	c := &Catalog{io: io, manifests: manifest.NewCache(manifestCacheBytes), paimonFiles: paimon.NewCache(io, paimonCacheBytes)}
 	c.usedFolders = lru.New[[]string](usedFoldersBytes)
 	for _, attachment := range append([]Attachment{main}, config.Attached...) {
-		c.sources = append(c.sources, &source{Attachment: attachment, io: io})
+		source, err := c.attach(ctx, attachment)
+		if err != nil {
+			return nil, err
+		}
+		c.sources = append(c.sources, source)
 	}
-	store, err := c.sources[0].connect(ctx)
-	if err != nil {
-		return nil, err
+	var store metastore.Store
+	if !main.isMetalake() {
+		if store, err = c.sources[0].connect(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if c.views, _ = store.(*sqlstore.Store); c.views == nil {
 		if c.views, err = sqlstore.Open(ctx, metastore.Options{URI: embeddedURI, IO: io}); err != nil {
-			return nil, errors.Join(err, store.Close())
+			return nil, errors.Join(err, c.sources[0].close())
 		}
 	}
+	c.background.closing, c.background.close = context.WithCancel(context.Background())
 	return c, nil
 }
 
 // Close ends all connections.
 func (c *Catalog) Close() error {
+	c.background.close()
+	c.background.running.Wait()
 	err := c.views.Close()
 	for _, source := range c.sources {
 		err = errors.Join(err, source.close())
 	}
 	return err
-}
-
-// Databases returns all names, sorted. An attached catalog that doesn't answer
-// is logged and left out.
-func (c *Catalog) Databases(ctx context.Context) ([]string, error) {
-	var names []string
-	for i, source := range c.sources {
-		databases, err := source.databases(ctx, false)
-		if err != nil && (i == 0 || ctx.Err() != nil) {
-			return nil, err
-		} else if err != nil {
-			slog.Warn("an attached catalog's databases aren't listed", "cause", err)
-		}
-		for name := range databases {
-			if c.sourceOf(name) == source {
-				names = append(names, name)
-			}
-		}
-	}
-	slices.Sort(names)
-	return names, nil
 }
 
 // Database returns a database's name as it is stored, or ErrNoDatabase.
@@ -123,7 +113,12 @@ func (c *Catalog) Database(ctx context.Context, name string) (string, error) {
 // CreateDatabase makes a database, in the attached catalog that its name starts
 // with, or else in the default one.
 func (c *Catalog) CreateDatabase(ctx context.Context, name string) error {
-	source := c.sourceOf(name)
+	source, err := c.findSource(ctx, name)
+	if errors.Is(err, ErrNoDatabase) {
+		return fmt.Errorf("the database name %q must start with that of a catalog in the Gravitino metalake, and %s", name, levelSeparator)
+	} else if err != nil {
+		return err
+	}
 	namespace := []string{name}
 	if source.Name != "" {
 		namespace = strings.Split(name[len(source.prefix()):], levelSeparator)
@@ -144,7 +139,7 @@ func (c *Catalog) CreateDatabase(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	defer source.forgetDatabases()
+	defer source.listing.forget()
 	return about("database", name, store.CreateNamespace(ctx, namespace))
 }
 
@@ -172,7 +167,7 @@ func (c *Catalog) DropDatabase(ctx context.Context, name string, purge Purge) er
 			return err
 		}
 	}
-	defer c.sourceOf(db.name).forgetDatabases()
+	defer c.sourceOf(db.name).listing.forget()
 	return about("database", db.name, db.store.DropNamespace(ctx, db.namespace))
 }
 
@@ -184,6 +179,7 @@ func (c *Catalog) Tables(ctx context.Context, database string) ([]string, error)
 	}
 	names, err := db.store.Tables(ctx, db.namespace)
 	if err != nil {
+		c.sourceOf(db.name).listing.forget() // the next listing of all is to leave out a catalog that is down
 		return nil, about("database", db.name, err)
 	}
 	filesets, _, err := c.filesetsOf(ctx, db)
@@ -197,17 +193,4 @@ type database struct {
 	name      string
 	namespace []string
 	store     metastore.Store
-}
-
-func (c *Catalog) sourceOf(database string) *source {
-	for _, source := range c.sources[1:] {
-		if prefix := source.prefix(); len(database) >= len(prefix) && strings.EqualFold(database[:len(prefix)], prefix) {
-			return source
-		}
-	}
-	return c.sources[0]
-}
-
-func (c *Catalog) findDatabase(ctx context.Context, name string) (database, error) {
-	return c.sourceOf(name).findDatabase(ctx, name)
 }

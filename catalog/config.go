@@ -8,7 +8,9 @@ import (
 	"regexp"
 	"strings"
 
+	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/metastore/gravitino"
 	"lakesql/catalog/internal/metastore/hivelike"
 	"lakesql/catalog/internal/metastore/reststore"
 	"lakesql/catalog/internal/metastore/sqlstore"
@@ -32,7 +34,8 @@ type Config struct {
 type Attachment struct {
 	Name string `yaml:"name"`
 	// URI picks the back end: sqlite:PATH, postgres://, http(s):// for Iceberg
-	// REST, glue:, thrift:// for Hive, or paimon:WAREHOUSE.
+	// REST, glue:, thrift:// for Hive, paimon:WAREHOUSE, or gravitino:http(s)://.
+	// The schema s of a Gravitino metalake's catalog c is the database Name__c__s.
 	URI       string `yaml:"uri"`
 	Warehouse string `yaml:"warehouse"`
 	// Properties are the back end's own, such as "credential" for REST.
@@ -53,7 +56,7 @@ func (c Config) validate() error {
 		} else if seen[name] {
 			return fmt.Errorf("two catalogs are named %q", attached.Name)
 		}
-		if _, err := attached.backEnd(); err != nil {
+		if _, err := attached.backEnd(); err != nil && !attached.isMetalake() {
 			return fmt.Errorf("catalog %q: %w", attached.Name, err)
 		}
 		seen[name] = true
@@ -77,6 +80,12 @@ func (c Config) embeddedURI() (string, error) {
 
 type connector func(ctx context.Context, options metastore.Options) (metastore.Store, error)
 
+func (a Attachment) isMetalake() bool { return strings.HasPrefix(a.URI, gravitino.Scheme) }
+
+func (a Attachment) options(io fileio.IO) metastore.Options {
+	return metastore.Options{URI: a.URI, Warehouse: a.Warehouse, Properties: a.Properties, IO: io}
+}
+
 // backEnd checks the URI without connecting.
 func (a Attachment) backEnd() (connector, error) {
 	switch scheme, _, _ := strings.Cut(a.URI, ":"); scheme {
@@ -94,25 +103,15 @@ func (a Attachment) backEnd() (connector, error) {
 	case "paimon":
 		return openPaimonWarehouse, nil
 	}
-	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue:, paimon: or thrift://")
+	return nil, errors.New("a catalog's URI must start with sqlite:, postgres://, http://, https://, glue:, gravitino:, paimon: or thrift://")
 }
 
 // placingTables connects to a back end for which lakesql chooses folders in the warehouse.
 func placingTables[S metastore.Store](open func(context.Context, metastore.Options) (S, error)) connector {
 	return func(ctx context.Context, options metastore.Options) (_ metastore.Store, err error) {
-		if options.Warehouse, err = absoluteLocation(options.Warehouse); err != nil {
+		if options.Warehouse, err = fileio.Absolute(options.Warehouse); err != nil {
 			return nil, err
 		}
 		return open(ctx, options)
 	}
-}
-
-// absoluteLocation spells a folder so that every engine finds it, wherever it runs.
-func absoluteLocation(location string) (string, error) {
-	path, isLocal := storage.LocalPath(location)
-	if location == "" || !isLocal {
-		return strings.TrimRight(location, "/"), nil
-	}
-	path, err := filepath.Abs(path)
-	return "file:///" + strings.TrimPrefix(filepath.ToSlash(path), "/"), err
 }

@@ -9,13 +9,14 @@ import (
 
 	"lakesql/catalog/internal/alter"
 	"lakesql/catalog/internal/commit"
+	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metastore"
 )
 
 // CreateTable starts a table, which exists once the transaction is committed.
 // With replace it may take the place of another, whose history it keeps.
 func (c *Catalog) CreateTable(ctx context.Context, name Name, definition Definition, replace bool) (_ *Transaction, err error) {
-	if definition.Location, err = absoluteLocation(definition.Location); err != nil {
+	if definition.Location, err = fileio.Absolute(definition.Location); err != nil {
 		return nil, err
 	}
 	if replace {
@@ -63,7 +64,7 @@ func (c *Catalog) RegisterTable(ctx context.Context, name Name, metadataFile str
 	if err != nil {
 		return nil, err
 	}
-	if metadataFile, err = absoluteLocation(metadataFile); err == nil {
+	if metadataFile, err = fileio.Absolute(metadataFile); err == nil {
 		table.version, err = metastore.ReadMetadata(ctx, c.io, metadataFile)
 	}
 	if err == nil {

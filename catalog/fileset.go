@@ -14,8 +14,7 @@ import (
 
 	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/fileset"
-	"lakesql/catalog/internal/metadata"
-	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/metastore/gravitino"
 	"lakesql/internal/sqlerr"
 )
 
@@ -75,63 +74,123 @@ func (c *Catalog) loadFileset(ctx context.Context, db database, name string) (*T
 	if err != nil {
 		return nil, err
 	}
-	return c.filesetTable(db, name, all.ByName[name]), nil
+	return c.newTable(db, name, all.ByName[name].Version()), nil
 }
 
-func (c *Catalog) filesetTable(db database, name string, set *fileset.Fileset) *Table {
-	outline := metadata.New(set.ID, set.Location, 0)
-	maps.Copy(outline.Properties, set.Properties)
-	return c.newTable(db, name, metastore.Version{Metadata: outline, Foreign: set})
+// embeddedFilesets returns those that the embedded catalog keeps for a source's databases, but for one.
+func (c *Catalog) embeddedFilesets(ctx context.Context, s *source, except *Table) (found []*Table, err error) {
+	listing, err := s.databases(ctx, false)
+	for name, namespace := range listing {
+		db := database{name: name, namespace: namespace}
+		all, _, err := c.filesetsOf(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		for name, set := range all.ByName {
+			if set.ID != except.UUID() {
+				found = append(found, c.newTable(db, name, set.Version()))
+			}
+		}
+	}
+	return found, err
 }
 
 // CreateFileset gives a name to a folder of files of any kind, which is then a
 // table that lists them. With replace it changes the properties of one that exists.
 // check sees the fileset before it is stored, and may refuse it.
-func (c *Catalog) CreateFileset(ctx context.Context, name Name, location string, properties map[string]string, replace bool, check func(*Table) error) error {
-	db, err := c.findDatabase(ctx, name.Database)
-	if err != nil {
-		return err
-	} else if location, err = absoluteLocation(location); location == "" {
+func (c *Catalog) CreateFileset(ctx context.Context, name Name, location string, properties map[string]string, replace bool, check func(*Table) error) (err error) {
+	if location, err = fileio.Absolute(location); location == "" {
 		return cmp.Or(err, errors.New("a fileset needs a location"))
 	}
-	set := &fileset.Fileset{ID: uuid.NewString(), Location: location, Properties: properties}
-	if old, err := c.loadFileset(ctx, db, name.Table); err == nil && replace {
-		if name.Table, set.ID, set.ColdFolders = old.name.Table, old.UUID(), old.fileset().ColdFolders; old.Location() != location {
-			return old.describe(fmt.Errorf("its location is %s, which can't be changed", old.Location()))
+	if replace {
+		if old, err := c.LoadTable(ctx, name); err == nil && old.IsFileset() {
+			return old.describe(old.replaceFileset(ctx, location, properties, check))
 		}
-	} else if _, err := c.vacancy(ctx, name); err != nil {
+	}
+	table, err := c.vacancy(ctx, name)
+	if err != nil {
 		return err
 	}
-	table := c.filesetTable(db, name.Table, set)
-	// The place is recorded before any file moves there.
-	if cold := table.ColdFolder(); cold != "" && overlaps(cold, []string{location}) {
-		return table.describe(errors.New("its cold location must lie outside its location"))
-	} else if cold != "" && !slices.Contains(set.ColdFolders, cold) {
-		set.ColdFolders = append(set.ColdFolders, cold)
-	}
-	if err := check(table); err != nil {
+	set := &fileset.Fileset{ID: uuid.NewString(), Location: location, Properties: properties}
+	if err := checkColdFolder(set); err != nil {
+		return table.describe(err)
+	} else if err := check(table.at(set.Version())); err != nil {
 		return err
+	} else if remote, ok := table.store.(*gravitino.Filesets); ok {
+		return table.describe(remote.Create(ctx, table.stored, set))
 	}
-	return table.describe(c.editFilesets(ctx, db, func(all map[string]*fileset.Fileset) error {
-		if other := all[name.Table]; other != nil && other.ID != set.ID {
+	return table.describe(c.editFilesets(ctx, database{name: table.name.Database}, func(all map[string]*fileset.Fileset) error {
+		if all[name.Table] != nil {
 			return ErrTableExists
-		} else if other != nil {
-			set.ColdFolders = slices.Compact(slices.Sorted(slices.Values(slices.Concat(other.ColdFolders, set.ColdFolders))))
 		}
 		all[name.Table] = set
 		return nil
 	}))
 }
 
-func (c *Catalog) dropFileset(ctx context.Context, db database, name string, purge Purge) error {
-	table, err := c.loadFileset(ctx, db, name)
-	if err != nil {
-		return err
-	} else if purge == PurgeAll {
-		return errors.New("it is a fileset, whose files only its lifecycle deletes: drop it without PURGE")
+func checkColdFolder(set *fileset.Fileset) error {
+	if cold := set.ColdFolder(); cold != "" && overlaps(cold, []string{set.Location}) {
+		return errors.New("its cold location must lie outside its location")
 	}
-	return c.editFilesets(ctx, db, func(all map[string]*fileset.Fileset) error {
-		delete(all, table.name.Table)
+	return nil
+}
+
+func (t *Table) replaceFileset(ctx context.Context, location string, properties map[string]string, check func(*Table) error) error {
+	if NormalizeURL(t.Location()) != NormalizeURL(location) {
+		return fmt.Errorf("its location is %s, which can't be changed", t.Location())
+	}
+	_, isRemote := t.store.(*gravitino.Filesets)
+	return t.changeFileset(ctx, func(next *fileset.Fileset) error {
+		// In Gravitino the other properties are its own, or those of its other clients.
+		maps.DeleteFunc(next.Properties, func(key, _ string) bool {
+			return !isRemote || strings.HasPrefix(key, "lifecycle.") || strings.HasPrefix(key, "autopilot.")
+		})
+		maps.Copy(next.Properties, properties)
+		if err := checkColdFolder(next); err != nil {
+			return err
+		}
+		return check(t.at(next.Version()))
+	})
+}
+
+// changeFileset stores what edit makes of a copy of the fileset.
+func (t *Table) changeFileset(ctx context.Context, edit func(*fileset.Fileset) error) error {
+	if remote, ok := t.store.(*gravitino.Filesets); ok {
+		next := t.fileset().Clone()
+		if err := edit(next); err != nil {
+			return err
+		}
+		return remote.Update(ctx, t.stored, t.fileset(), next)
+	}
+	return t.catalog.editFilesets(ctx, database{name: t.name.Database}, func(all map[string]*fileset.Fileset) error {
+		stored := all[t.name.Table]
+		if stored == nil || stored.ID != t.UUID() {
+			return ErrNoTable
+		}
+		all[t.name.Table] = stored.Clone()
+		return edit(all[t.name.Table])
+	})
+}
+
+func (t *Table) dropFileset(ctx context.Context, purge Purge) error {
+	switch isManaged := t.fileset().IsManaged; {
+	case purge == PurgeAll && !isManaged:
+		return errors.New("it is a fileset, whose files only its lifecycle deletes: drop it without PURGE")
+	case purge != PurgeAll && isManaged:
+		return errors.New("it is a managed fileset, whose files Gravitino deletes with it: drop it with PURGE")
+	case isManaged:
+		neighbours, err := t.catalog.Neighbours(ctx, t, t.fileset().OtherLocations...)
+		if err != nil {
+			return err
+		} else if len(neighbours) > 0 {
+			return fmt.Errorf("dropping it would delete files of %s, which shares its folder", neighbours[0].Name())
+		}
+	}
+	if remote, ok := t.store.(*gravitino.Filesets); ok {
+		return remote.Drop(ctx, t.stored, t.version)
+	}
+	return t.catalog.editFilesets(ctx, database{name: t.name.Database}, func(all map[string]*fileset.Fileset) error {
+		delete(all, t.name.Table)
 		return nil
 	})
 }
@@ -156,17 +215,40 @@ func (t *Table) FilesetFiles(ctx context.Context) ([]FilesetFile, error) {
 // FilesetColdURL returns where the cold copy of a fileset's file belongs.
 func (t *Table) FilesetColdURL(file FilesetFile) string { return fileset.ColdURL(t.ColdFolder(), file) }
 
+// RecordColdFolder must come before any file of a fileset moves there. The folder is then listed for good, whatever the properties become.
+func (t *Table) RecordColdFolder(ctx context.Context) error {
+	cold := t.ColdFolder()
+	if err := checkColdFolder(t.fileset()); err != nil || slices.Contains(t.fileset().ColdFolders, cold) {
+		return t.describe(err)
+	}
+	return t.describe(t.changeFileset(ctx, func(next *fileset.Fileset) error {
+		if !slices.Contains(next.ColdFolders, cold) {
+			next.ColdFolders = append(next.ColdFolders, cold)
+		}
+		return nil
+	}))
+}
+
+// EvictFromFileset calls remove once no query of this process reads some files.
+// Meanwhile new queries read their copies, or pass over those whose copy is "".
+func (t *Table) EvictFromFileset(ctx context.Context, files []FilesetFile, copies []string, remove func() error) error {
+	return t.catalog.filesetReaders.Evict(ctx, t.name.String(), files, copies, remove)
+}
+
 // FilesetParquet returns a glob for each Parquet file at or below a path that starts with FilesetScheme.
+// Until ctx ends, no lifecycle in this process removes them.
 func (c *Catalog) FilesetParquet(ctx context.Context, path string) (urls []string, err error) {
 	parts := append(strings.SplitN(strings.TrimRight(strings.TrimPrefix(path, FilesetScheme), "/"), "/", 3), "", "")
-	table, err := c.LoadTable(ctx, Name{parts[0], parts[1]})
+	name := Name{parts[0], parts[1]}
+	locate := c.filesetReaders.Begin(ctx, name.String())
+	table, err := c.LoadTable(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	files, err := table.FilesetFiles(ctx)
 	for _, file := range files {
-		if strings.HasSuffix(file.Path, ".parquet") && (parts[2] == "" || strings.HasPrefix(file.Path+"/", parts[2]+"/")) {
-			urls = append(urls, fileio.Literal(file.URL))
+		if url := locate(file); url != "" && strings.HasSuffix(file.Path, ".parquet") && (parts[2] == "" || strings.HasPrefix(file.Path+"/", parts[2]+"/")) {
+			urls = append(urls, fileio.Literal(url))
 		}
 	}
 	if err == nil && len(urls) == 0 {

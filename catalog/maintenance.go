@@ -6,6 +6,7 @@ import (
 	"lakesql/catalog/internal/alter"
 	"lakesql/catalog/internal/commit"
 	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/paimon"
 	"lakesql/catalog/internal/partitions"
 	"lakesql/catalog/internal/snapshot"
 	"lakesql/internal/lake"
@@ -56,7 +57,9 @@ func (t *Table) SortOrderID() int { return t.version.Metadata.DefaultSortOrderID
 
 // PartitionFields returns all fields of a spec, with their names. A dropped source has no Column.
 func (t *Table) PartitionFields(specID int) []PartitionField {
-	if spec := t.version.Metadata.SpecByID(specID); spec != nil {
+	if t.IsPaimon() {
+		return t.paimon().PartitionFields()
+	} else if spec := t.version.Metadata.SpecByID(specID); spec != nil {
 		return alter.DescribeSpec(t.version.Metadata, spec)
 	}
 	return nil
@@ -75,10 +78,19 @@ func (t *Table) WriteSpec(specID int, folder string) (lake.WriteSpec, error) {
 func (t *Table) ColdFolder() string { return t.version.Metadata.ColdFolder() }
 
 // ColdURL returns an unused URL in the ColdFolder, for a copy of a data file.
-func (t *Table) ColdURL(file *File) string { return commit.ColdURL(t.version.Metadata, file) }
+func (t *Table) ColdURL(file *File) string {
+	if t.IsPaimon() {
+		return paimon.ColdURL(t.ColdFolder(), file)
+	}
+	return commit.ColdURL(t.version.Metadata, file)
+}
 
 // DataFiles returns those that may match a filter, which may be nil.
 func (t *Table) DataFiles(ctx context.Context, version Version, filter lake.Predicate) ([]*File, error) {
+	if t.IsPaimon() && version == (Version{}) {
+		files, err := t.paimon().DataFiles(ctx, filter)
+		return files, t.describe(err)
+	}
 	read, err := t.open(version)
 	if err != nil {
 		return nil, err
@@ -137,8 +149,9 @@ func (t *Table) Reachable(ctx context.Context) (map[string]StoredFile, error) {
 	if t.IsPaimon() {
 		files, err := t.paimon().Reachable(ctx)
 		return files, t.describe(err)
-	} else if err := t.checkIceberg(); err != nil {
-		return nil, err
+	} else if t.IsFileset() {
+		files, err := t.fileset().Reachable(ctx, t.catalog.io)
+		return files, t.describe(err)
 	}
 	table := t.version.Metadata
 	files, err := snapshot.Reachable(ctx, t.manifests, table)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/inspect"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/catalog/internal/paimon"
@@ -18,7 +19,7 @@ const paimonCacheBytes = 128 << 20
 
 // OpenPaimon opens the Paimon table in a folder without a catalog, for reading.
 func (c *Catalog) OpenPaimon(ctx context.Context, path string) (*Table, error) {
-	folder, err := absoluteLocation(path)
+	folder, err := fileio.Absolute(path)
 	if folder == "" {
 		return nil, cmp.Or(err, errors.New("the path of a Paimon table can't be empty"))
 	}
@@ -32,20 +33,47 @@ func (c *Catalog) OpenPaimon(ctx context.Context, path string) (*Table, error) {
 }
 
 func openPaimonWarehouse(_ context.Context, options metastore.Options) (metastore.Store, error) {
-	folder, err := absoluteLocation(strings.TrimPrefix(options.URI, "paimon:"))
+	folder, err := fileio.Absolute(strings.TrimPrefix(options.URI, "paimon:"))
 	if folder == "" || options.Warehouse != "" {
 		return nil, cmp.Or(err, errors.New("a Paimon catalog's URI is paimon: and its warehouse, which isn't set apart"))
 	}
-	return &paimon.Warehouse{Folder: folder, Cache: paimon.NewCache(options.IO, paimonCacheBytes)}, metastore.CheckProperties(options.Properties, nil)
+	return paimon.NewWarehouse(folder, paimon.NewCache(options.IO, paimonCacheBytes)), metastore.CheckProperties(options.Properties, nil)
 }
 
-// IsPaimon reports whether the table is Paimon's. Such a table can be read and
-// described, and has Partitions and Reachable. The rest of maintenance fails on it.
+// IsPaimon reports whether the table is Paimon's. Such a table can be read and described,
+// and has DataFiles, Partitions and Reachable. It has no transactions.
 func (t *Table) IsPaimon() bool { return t.paimon() != nil }
 
 func (t *Table) paimon() *paimon.Table {
 	table, _ := t.version.Foreign.(*paimon.Table)
 	return table
+}
+
+// CheckPaimonCommit returns why lakesql can't safely commit to a Paimon table, if it can't.
+func (t *Table) CheckPaimonCommit() error {
+	if !t.IsPaimon() {
+		return t.describe(errors.New("it isn't a Paimon table"))
+	} else if t.store == nil {
+		return t.describe(errInNoCatalog)
+	}
+	return t.describe(t.paimon().CheckCommit())
+}
+
+// DropPaimonPartitions commits a snapshot without the partitions of some DataFiles. It deletes no file.
+func (t *Table) DropPaimonPartitions(ctx context.Context, files []*File) error {
+	if err := t.CheckPaimonCommit(); err != nil {
+		return err
+	}
+	return t.describe(t.paimon().DropPartitions(ctx, files))
+}
+
+// MovePaimonFiles commits a snapshot in which copies stand for those of some
+// DataFiles that are still live. It deletes the copies that it surely doesn't use.
+func (t *Table) MovePaimonFiles(ctx context.Context, copies map[*File]string) error {
+	if err := t.CheckPaimonCommit(); err != nil {
+		return err
+	}
+	return t.describe(t.paimon().MoveFiles(ctx, copies))
 }
 
 func (t *Table) inspectPaimon(ctx context.Context, name string) (Rows, error) {

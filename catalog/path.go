@@ -18,7 +18,7 @@ import (
 // its metadata files, or its folder, which stands for the newest of them. If
 // the table was moved, its files are looked for in the new place.
 func (c *Catalog) OpenIceberg(ctx context.Context, path string) (*Table, error) {
-	file, err := absoluteLocation(path)
+	file, err := fileio.Absolute(path)
 	if file == "" {
 		return nil, cmp.Or(err, errors.New("the path of an Iceberg table can't be empty"))
 	}

@@ -6,27 +6,40 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
-	"time"
+	"sync/atomic"
 
-	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/catalog/internal/metastore/sqlstore"
 )
 
-// listingLifetime is how long a remote catalog's databases are remembered. A
-// name that isn't among them is always asked for again.
-const listingLifetime = 10 * time.Second
-
 // source is one catalog. The default one has no name.
 type source struct {
 	Attachment
-	io fileio.IO
+	// metalake is set, and open isn't, for an attachment that only stands for the catalogs in it.
+	metalake *metalake
+	open     func(context.Context) (metastore.Store, error)
+	// listing has the namespaces by their names as databases. If isCheap, it is always asked for.
+	listing survey[map[string][]string]
+	isCheap atomic.Bool
 
-	mu       sync.Mutex
-	store    metastore.Store
-	listing  map[string][]string
-	listedAt time.Time
+	// connecting is a lock on store, for which a statement can stop waiting.
+	connecting chan struct{}
+	store      metastore.Store
+}
+
+func newSource(attachment Attachment, open func(context.Context) (metastore.Store, error)) *source {
+	s := &source{Attachment: attachment, open: open, connecting: make(chan struct{}, 1)}
+	s.listing.ask = s.listDatabases
+	return s
+}
+
+func (c *Catalog) attach(ctx context.Context, attachment Attachment) (*source, error) {
+	if attachment.isMetalake() {
+		s := newSource(attachment, nil)
+		return s, c.attachMetalake(ctx, s)
+	}
+	open, err := attachment.backEnd()
+	return newSource(attachment, func(ctx context.Context) (metastore.Store, error) { return open(ctx, attachment.options(c.io)) }), err
 }
 
 // prefix starts the names of the source's databases.
@@ -49,26 +62,30 @@ func (s *source) describe(err error) error {
 }
 
 func (s *source) connect(ctx context.Context) (metastore.Store, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	select {
+	case s.connecting <- struct{}{}:
+		defer func() { <-s.connecting }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 	if s.store == nil {
-		open, err := s.backEnd()
+		store, err := s.open(ctx)
 		if err != nil {
 			return nil, s.describe(err)
 		}
-		store, err := open(ctx, metastore.Options{URI: s.URI, Warehouse: s.Warehouse, Properties: s.Properties, IO: s.io})
-		if err != nil {
-			return nil, s.describe(err)
-		}
+		_, isSQL := store.(*sqlstore.Store)
 		s.store = store
+		s.isCheap.Store(isSQL)
 	}
 	return s.store, nil
 }
 
 func (s *source) close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.store == nil {
+	s.connecting <- struct{}{}
+	defer func() { <-s.connecting }()
+	if s.metalake != nil {
+		return s.metalake.close()
+	} else if s.store == nil {
 		return nil
 	}
 	return s.store.Close()
@@ -76,21 +93,19 @@ func (s *source) close() error {
 
 // databases returns the namespaces by their names as databases.
 func (s *source) databases(ctx context.Context, fresh bool) (map[string][]string, error) {
+	return s.listing.get(ctx, fresh || s.isCheap.Load())
+}
+
+func (s *source) listDatabases(ctx context.Context) (map[string][]string, error) {
 	store, err := s.connect(ctx)
 	if err != nil {
 		return nil, err
-	}
-	s.mu.Lock()
-	listing, age := s.listing, time.Since(s.listedAt)
-	s.mu.Unlock()
-	if listing != nil && !fresh && age < listingLifetime {
-		return listing, nil
 	}
 	namespaces, err := store.Namespaces(ctx)
 	if err != nil {
 		return nil, s.describe(err)
 	}
-	listing = make(map[string][]string, len(namespaces))
+	listing := make(map[string][]string, len(namespaces))
 	for _, namespace := range namespaces {
 		// Where a.b and a__b both exist, the one that is really spelled so wins.
 		name := s.databaseName(namespace)
@@ -98,18 +113,7 @@ func (s *source) databases(ctx context.Context, fresh bool) (map[string][]string
 			listing[name] = namespace
 		}
 	}
-	if _, isCheap := store.(*sqlstore.Store); !isCheap {
-		s.mu.Lock()
-		s.listing, s.listedAt = listing, time.Now()
-		s.mu.Unlock()
-	}
 	return listing, nil
-}
-
-func (s *source) forgetDatabases() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.listing = nil
 }
 
 func (s *source) findDatabase(ctx context.Context, name string) (database, error) {

@@ -16,12 +16,14 @@ type Transaction struct {
 	staged *commit.Transaction
 }
 
+var errInNoCatalog = errors.New("it is in no catalog, so it can't be changed")
+
 // Begin starts a transaction from this version.
 func (t *Table) Begin() (*Transaction, error) {
 	if err := t.checkIceberg(); err != nil {
 		return nil, err
 	} else if t.store == nil {
-		return nil, t.describe(errors.New("it is in no catalog, so it can't be changed"))
+		return nil, t.describe(errInNoCatalog)
 	} else if t.version.File == "" {
 		return nil, t.describe(errors.New("this version isn't committed"))
 	}

@@ -143,7 +143,7 @@ func (j *job) checkUnowned(files []lake.WrittenFile) error {
 	neighbours, err := j.Catalog.Neighbours(j.ctx, j.table, slices.Compact(folders)...)
 	for _, other := range neighbours {
 		isTheirs := func(file lake.WrittenFile) bool { return isInsideAny(file.URL, other.Folders()) }
-		if i := slices.IndexFunc(files, isTheirs); i >= 0 && checkGarbageCollection(other) == nil {
+		if i := slices.IndexFunc(files, isTheirs); i >= 0 && !other.IsFileset() && checkGarbageCollection(other) == nil {
 			return fmt.Errorf("%s lies in the folder of the table at %s, whose maintenance could delete it; set gc.enabled to false there first", files[i].URL, other.Location())
 		}
 	}

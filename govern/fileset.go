@@ -5,14 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"path"
 	"slices"
 	"time"
 
 	"lakesql/catalog"
 	"lakesql/govern/internal/lifecycle"
+	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
 	"lakesql/storage"
+)
+
+const (
+	filesetRound    = 256
+	readersPatience = 10 * time.Minute
 )
 
 var errDryRun = errors.New("it is a dry run")
@@ -23,6 +30,8 @@ func (j *job) createFileset() error {
 		if err := j.checkLocations(fileset.Folders()...); err != nil {
 			return err
 		} else if err := j.checkHoldsNoTable(); err != nil {
+			return err
+		} else if err := CheckProperties(fileset); err != nil {
 			return err
 		} else if _, err := lifecycle.Of(fileset); err != nil && lifecycle.HasPolicy(fileset) {
 			return err
@@ -42,8 +51,12 @@ func (j *job) createFileset() error {
 // checkHoldsNoTable keeps a fileset's lifecycle away from the files of tables, and their cleaning away from its files.
 func (j *job) checkHoldsNoTable() error {
 	tables, err := j.Catalog.Neighbours(j.ctx, j.table)
-	if err == nil && len(tables) > 0 {
-		err = fmt.Errorf("the fileset %s can't share a folder with the table %s", j.table.Name(), tables[0].Name())
+	for _, other := range tables {
+		if !other.IsFileset() {
+			return fmt.Errorf("the fileset %s can't share a folder with the table %s", j.table.Name(), other.Name())
+		} else if lifecycle.HasPolicy(j.table) {
+			return fmt.Errorf("the fileset %s can't have a lifecycle, since it holds the files of the fileset %s", j.table.Name(), other.Name())
+		}
 	}
 	return err
 }
@@ -69,20 +82,52 @@ func (j *job) runOnFileset(procedure string) error {
 	if j.dryRun {
 		return nil
 	}
+	return j.carryOut(fates)
+}
+
+// carryOut works in rounds, so that what a run has done is kept if it stops.
+func (j *job) carryOut(fates map[fate][]catalog.FilesetFile) error {
 	var copiedBytes int64
 	for _, file := range fates[moveCold] {
 		copiedBytes += file.SizeBytes
 	}
-	advance, all := j.stage("moving and deleting", 2*copiedBytes), slices.Concat(fates[expire], fates[moveCold])
-	return j.inParallel(len(all), concurrentCopies, func(ctx context.Context, i int) error {
-		if i < len(fates[expire]) {
-			return j.removeFromFileset(ctx, all[i], "")
-		}
-		copyURL := j.table.FilesetColdURL(all[i])
-		if err := j.copyFile(ctx, all[i].Object, copyURL, advance); err != nil {
+	advance := j.stage("moving and deleting", 2*copiedBytes)
+	for round := range slices.Chunk(fates[expire], filesetRound) {
+		if err := j.evict(round, make([]string, len(round))); err != nil {
 			return err
 		}
-		return j.removeFromFileset(ctx, all[i], copyURL)
+	}
+	if len(fates[moveCold]) > 0 {
+		if err := j.table.RecordColdFolder(j.ctx); err != nil {
+			return err
+		}
+	}
+	for round := range slices.Chunk(fates[moveCold], filesetRound) {
+		copies := plan.Map(round, j.table.FilesetColdURL)
+		err := j.inParallel(len(round), concurrentCopies, func(ctx context.Context, i int) error {
+			return j.copyFile(ctx, round[i].Object, copies[i], advance)
+		})
+		if err == nil {
+			err = j.evict(round, copies)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// evict removes files once the queries that are reading them have ended, if the fileset's lifecycle is still the one that was planned with.
+func (j *job) evict(files []catalog.FilesetFile, copies []string) error {
+	waiting, stop := context.WithTimeoutCause(j.ctx, readersPatience, errors.New("queries are still reading the files, which are left for the next run"))
+	defer stop()
+	return j.table.EvictFromFileset(waiting, files, copies, func() error {
+		if current, err := j.current(); err != nil {
+			return err
+		} else if !maps.Equal(current.Properties(), j.table.Properties()) {
+			return fmt.Errorf("the properties of the fileset %s were changed meanwhile: run it again", current.Name())
+		}
+		return j.inParallel(len(files), concurrentDeletes, func(ctx context.Context, i int) error { return j.removeFromFileset(ctx, files[i], copies[i]) })
 	})
 }
 

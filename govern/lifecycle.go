@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"lakesql/catalog"
@@ -29,7 +30,7 @@ const (
 	keepHot  fate = "keep hot"
 )
 
-// CheckProperties returns an error if one of an Iceberg table's lifecycle properties is wrong.
+// CheckProperties returns an error if one of a table's lifecycle properties is wrong.
 func CheckProperties(table *catalog.Table) error { return lifecycle.Check(table) }
 
 func (j *job) applyLifecycle() error {
@@ -70,6 +71,9 @@ func (j *job) planLifecycle() (map[fate][]*catalog.File, error) {
 		return nil, err
 	}
 	now, cold, undated, fates := time.Now(), j.table.ColdFolder(), 0, map[fate][]*catalog.File{}
+	if j.table.IsPaimon() && cold != "" {
+		cold = cold[:strings.LastIndexByte(cold, '/')] // a table that was renamed has another folder there
+	}
 	for _, partition := range byPartition(files) {
 		end, hasEnd, isPartitioned := policy.End(partition[0])
 		isOlder := func(age *time.Duration) bool { return hasEnd && age != nil && !end.After(now.Add(-*age)) }
@@ -89,7 +93,9 @@ func (j *job) planLifecycle() (map[fate][]*catalog.File, error) {
 		rows, bytes := totalsOf(partition)
 		j.addRow(partition[0].PartitionName, string(chosen), len(partition), rows, bytes)
 	}
-	if undated > 0 {
+	if undated > 0 && j.table.IsPaimon() {
+		j.warn("%d files are in partitions whose value isn't a date such as 2024-01-31 or 20240131, and have no age", undated)
+	} else if undated > 0 {
 		j.warn("%d files are older than the partition field, and have no age until rewrite_data_files with rewrite-all divides them", undated)
 	}
 	return fates, nil
@@ -124,10 +130,24 @@ func (j *job) copyToCold(files []*catalog.File) (map[*catalog.File]string, error
 	_, sizeBytes := totalsOf(files)
 	advance := j.stage("copying", 2*sizeBytes)
 	err := j.inParallel(len(files), concurrentCopies, func(ctx context.Context, i int) error {
-		return j.copyFile(ctx, storage.Object{URL: files[i].URL, SizeBytes: files[i].SizeBytes}, copies[files[i]], advance)
+		file := files[i]
+		from, to := file.URLsAt(file.URL), file.URLsAt(copies[file])
+		for k := 1; k < len(from); k++ {
+			companion, err := j.Store.Stat(ctx, from[k])
+			if err != nil {
+				return err
+			} else if err := j.copyFile(ctx, companion, to[k], func(int64) {}); err != nil {
+				return err
+			}
+		}
+		return j.copyFile(ctx, storage.Object{URL: file.URL, SizeBytes: file.SizeBytes}, to[0], advance)
 	})
 	if err != nil {
-		compact.Discard(j.ctx, j.Store, slices.Collect(maps.Values(copies)))
+		var begun []string
+		for file, url := range copies {
+			begun = append(begun, file.URLsAt(url)...)
+		}
+		compact.Discard(j.ctx, j.Store, begun)
 	}
 	return copies, err
 }

@@ -11,9 +11,9 @@ import (
 	"lakesql/internal/sqlerr"
 )
 
-// paimonProcedures commit nothing. Paimon compacts and expires by itself, and a
-// commit of ours could be overwritten by its writers on an object store.
+// paimonProcedures leave compaction and the expiry of snapshots to Paimon's writers, which do both by themselves.
 var paimonProcedures = map[string]func(*job) error{
+	"apply_lifecycle":     (*job).paimonLifecycle,
 	"partition_stats":     (*job).paimonPartitionStats,
 	"remove_orphan_files": (*job).removeOrphanFiles,
 	"table_health":        (*job).paimonHealth,
@@ -22,10 +22,31 @@ var paimonProcedures = map[string]func(*job) error{
 func (j *job) runOnPaimon(procedure string) error {
 	run, ok := paimonProcedures[procedure]
 	if !ok {
-		return sqlerr.New(sqlerr.NotSupported, "%s is a Paimon table, to which only Paimon's own writers can safely commit; lakesql runs %s on it",
+		return sqlerr.New(sqlerr.NotSupported, "%s is a Paimon table, which Paimon's own writers compact and expire; lakesql runs %s on it",
 			j.table.Name(), strings.Join(slices.Sorted(maps.Keys(paimonProcedures)), ", "))
 	}
 	return run(j)
+}
+
+// paimonLifecycle makes two commits, since Paimon's streaming readers must see a drop and not a move.
+func (j *job) paimonLifecycle() error {
+	return j.persist(func() error {
+		if err := j.table.CheckPaimonCommit(); err != nil {
+			return err
+		}
+		files, err := j.planLifecycle()
+		if err != nil || j.dryRun {
+			return err
+		}
+		copies, err := j.copyToCold(files[moveCold])
+		if j.stage("committing", 0); err == nil && len(copies) > 0 {
+			err = j.table.MovePaimonFiles(j.ctx, copies)
+		}
+		if err == nil && len(files[expire]) > 0 {
+			err = j.table.DropPaimonPartitions(j.ctx, files[expire])
+		}
+		return err
+	})
 }
 
 func (j *job) paimonPartitionStats() error {

@@ -1,9 +1,10 @@
 // Package avrofile reads Avro container files into structs, whichever version of
-// a schema wrote them.
+// a schema wrote them, and writes such files.
 package avrofile
 
 import (
 	"bytes"
+	"compress/flate"
 	"errors"
 	"io"
 	"reflect"
@@ -61,11 +62,43 @@ func dropUnknownFields(node *avro.SchemaNode, t reflect.Type) (dropped bool) {
 }
 
 // ReadAll returns all records.
-func ReadAll[T any](data []byte) (records []T, err error) {
+func ReadAll[T any](data []byte) ([]T, error) {
 	reader, err := Open[T](data)
 	if err != nil {
 		return nil, err
 	}
+	return drain[T](reader)
+}
+
+// ReadWhole returns all records with all of their fields, and the schema with which Write takes them.
+func ReadWhole(data []byte) (schema string, records []map[string]any, err error) {
+	reader, err := Open[map[string]any](data)
+	if err != nil {
+		return "", nil, err
+	}
+	records, err = drain[map[string]any](reader)
+	return string(reader.Metadata()["avro.schema"]), records, err
+}
+
+// Write returns a file of records.
+func Write[T any](schema string, records []T) ([]byte, error) {
+	parsed, err := avro.Parse(schema, rawValues...)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	writer, err := ocf.NewWriter(&out, parsed, ocf.WithSchema(schema), ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed)))
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(records) && err == nil; i++ {
+		err = writer.Encode(records[i])
+	}
+	err = errors.Join(err, writer.Close())
+	return out.Bytes(), err
+}
+
+func drain[T any](reader *ocf.Reader) (records []T, err error) {
 	defer func() { err = errors.Join(err, reader.Close()) }()
 	for {
 		var record T

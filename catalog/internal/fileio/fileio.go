@@ -5,6 +5,7 @@ package fileio
 import (
 	"context"
 	"iter"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ type IO interface {
 	List(ctx context.Context, folderURL string) iter.Seq2[storage.Object, error]
 	Glob(ctx context.Context, pattern string) iter.Seq2[storage.Object, error]
 	Put(ctx context.Context, url string, data []byte) error
+	PutIfAbsent(ctx context.Context, url string, data []byte) error
 	Delete(ctx context.Context, urls ...string) error
 	SetCredentials(prefix string, config storage.S3Config)
 }
@@ -30,6 +32,16 @@ func Normalize(url string) string {
 		url = "s3://" + rest
 	}
 	return strings.TrimRight(url, "/")
+}
+
+// Absolute spells a folder so that every engine finds it, wherever it runs.
+func Absolute(location string) (string, error) {
+	path, isLocal := storage.LocalPath(location)
+	if location == "" || !isLocal {
+		return strings.TrimRight(location, "/"), nil
+	}
+	path, err := filepath.Abs(path)
+	return "file:///" + strings.TrimPrefix(filepath.ToSlash(path), "/"), err
 }
 
 // Authority returns the bucket or the host of a URL, if it has one.

@@ -17,6 +17,9 @@ import (
 
 	"lakesql/catalog/internal/ddl"
 	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metadata"
+	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/snapshot"
 	"lakesql/internal/lake"
 	"lakesql/internal/types"
 	"lakesql/storage"
@@ -29,6 +32,57 @@ type Fileset struct {
 	Properties map[string]string `json:"properties,omitempty"`
 	// ColdFolders are all to which files may have moved.
 	ColdFolders []string `json:"cold-folders,omitempty"`
+	// IsManaged says that Gravitino deletes the files with the fileset. OtherLocations are its further ones there, which aren't listed.
+	IsManaged      bool     `json:"-"`
+	OtherLocations []string `json:"-"`
+}
+
+// Clone returns a copy whose properties and cold folders may be changed.
+func (s *Fileset) Clone() *Fileset {
+	clone := *s
+	clone.Properties, clone.ColdFolders = map[string]string{}, slices.Clone(s.ColdFolders)
+	maps.Copy(clone.Properties, s.Properties)
+	return &clone
+}
+
+// Version returns the fileset as the catalog holds it: with its place and properties in Iceberg's terms.
+func (s *Fileset) Version() metastore.Version {
+	outline := metadata.New(s.ID, s.Location, 0)
+	maps.Copy(outline.Properties, s.Properties)
+	return metastore.Version{Metadata: outline, Foreign: s}
+}
+
+// ColdFolder returns where files move now, or "".
+func (s *Fileset) ColdFolder() string { return s.Version().Metadata.ColdFolder() }
+
+// folders starts with the location. The present cold folder may have been recorded since the fileset was loaded.
+func (s *Fileset) folders() []string {
+	folders := append([]string{s.Location}, s.ColdFolders...)
+	if cold := s.ColdFolder(); cold != "" && !slices.Contains(folders, cold) {
+		folders = append(folders, cold)
+	}
+	return folders
+}
+
+// LiesIn reports whether one of the fileset's folders equals or lies in one of others.
+func (s *Fileset) LiesIn(others []string) bool {
+	return slices.ContainsFunc(slices.Concat(s.folders(), s.OtherLocations), func(folder string) bool {
+		return slices.ContainsFunc(others, func(other string) bool { return fileio.IsInside(folder+"/file", other) })
+	})
+}
+
+// Reachable returns every file in the fileset's folders.
+func (s *Fileset) Reachable(ctx context.Context, io fileio.IO) (snapshot.FileSet, error) {
+	files := snapshot.FileSet{}
+	for _, folder := range slices.Concat(s.folders(), s.OtherLocations) {
+		for object, err := range io.List(ctx, folder) {
+			if err != nil {
+				return nil, err
+			}
+			files.Add(object.URL, snapshot.DataFile, object.SizeBytes)
+		}
+	}
+	return files, nil
 }
 
 // File is a file of a fileset. Its Modified is that of the original.
@@ -57,7 +111,7 @@ func isHidden(path string) bool {
 func (s *Fileset) List(ctx context.Context, io fileio.IO) ([]File, error) {
 	byPath := map[string]File{}
 	// Hot comes first, so that a file that moves meanwhile is seen at least once.
-	for i, folder := range append([]string{s.Location}, s.ColdFolders...) {
+	for i, folder := range s.folders() {
 		for object, err := range io.List(ctx, folder) {
 			if err != nil {
 				return nil, err

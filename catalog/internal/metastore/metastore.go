@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -66,6 +67,8 @@ type Options struct {
 	// Properties are the back end's own.
 	Properties map[string]string
 	IO         fileio.IO
+	// ReadTimeout replaces the time that an HTTP catalog gets to answer a question.
+	ReadTimeout time.Duration
 }
 
 // CheckProperties refuses those that a back end would ignore.
@@ -106,6 +109,37 @@ type Store interface {
 type Purger interface {
 	DropAndPurge(ctx context.Context, name Name) error
 }
+
+// Foreign is the part of a Store that holds no Iceberg tables. It refuses what would make or change one.
+type Foreign struct{ Refusal error }
+
+// Prepare implements Store.
+func (f Foreign) Prepare(context.Context, Name, *metadata.Table) (*metadata.Table, error) {
+	return nil, f.Refusal
+}
+
+// Commit implements Store.
+func (f Foreign) Commit(context.Context, Name, Version, *metadata.Table) (Version, error) {
+	return Version{}, f.Refusal
+}
+
+// Register implements Store.
+func (f Foreign) Register(context.Context, Name, Version) error { return f.Refusal }
+
+// Rename implements Store.
+func (f Foreign) Rename(context.Context, Name, Name) error { return f.Refusal }
+
+// Drop implements Store.
+func (f Foreign) Drop(context.Context, Name, Version) error { return f.Refusal }
+
+// CreateNamespace implements Store.
+func (f Foreign) CreateNamespace(context.Context, []string) error { return f.Refusal }
+
+// DropNamespace implements Store.
+func (f Foreign) DropNamespace(context.Context, []string) error { return f.Refusal }
+
+// Close implements Store.
+func (Foreign) Close() error { return nil }
 
 // AllTables returns the tables of all namespaces.
 func AllTables(ctx context.Context, store Store) (names []Name, err error) {

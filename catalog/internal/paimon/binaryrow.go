@@ -34,6 +34,11 @@ func (r binaryRow) fields() int {
 	return int(binary.BigEndian.Uint32(r))
 }
 
+func (r binaryRow) isNull(i int) bool {
+	bit := i + nullBitsStartAt
+	return 4+bit/8 < len(r) && r[4+bit/8]&(1<<(bit%8)) != 0
+}
+
 // value returns a field, which must have a type that isn't nested.
 func (r binaryRow) value(i int, t dataType) (types.Value, error) {
 	sqlType, _ := t.sql()
@@ -41,8 +46,8 @@ func (r binaryRow) value(i int, t dataType) (types.Value, error) {
 	if i >= r.fields() || 4+at+slotBytes > len(r) || len(t.children) > 0 {
 		return types.Value{}, errDamagedRow
 	}
-	row, bit := r[4:], i+nullBitsStartAt
-	if row[bit/8]&(1<<(bit%8)) != 0 {
+	row := r[4:]
+	if r.isNull(i) {
 		return types.NullValue(sqlType), nil
 	}
 	slot := binary.LittleEndian.Uint64(row[at:])

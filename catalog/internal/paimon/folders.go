@@ -11,12 +11,17 @@ import (
 	"lakesql/internal/types"
 )
 
+const postponedBucket = -2
+
 var plainText = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 
 // locate returns the URL of a file in a candidate's bucket. Writers and options
 // differ on how some values are spelled in a folder's name, so those are looked for.
 func (p *planner) locate(ctx context.Context, c *candidate, name string) (string, error) {
 	root, bucket := p.table.location, fmt.Sprintf("/bucket-%d/", c.Bucket)
+	if c.Bucket == postponedBucket {
+		bucket = "/bucket-postpone/"
+	}
 	if folder := strings.Trim(p.schema.Options["data-file.path-directory"], "/"); folder != "" {
 		root += "/" + folder
 	}

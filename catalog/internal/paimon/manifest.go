@@ -64,11 +64,10 @@ func records[T any](ctx context.Context, t *Table, name string) ([]T, error) {
 	})
 }
 
-type listRecord struct {
-	Name string `avro:"_FILE_NAME"`
-}
-
-const entryAdds = 0
+const (
+	entryAdds = iota
+	entryDeletes
+)
 
 type entry struct {
 	Kind      int32     `avro:"_KIND"`
@@ -126,7 +125,7 @@ func (e *entry) identity() identity {
 // manifests returns the names and the entries of the manifests in some lists, in order.
 func (t *Table) manifests(ctx context.Context, lists ...string) (names []string, entries [][]entry, err error) {
 	for _, list := range lists {
-		listed, err := records[listRecord](ctx, t, list)
+		listed, err := records[manifestRecord](ctx, t, list)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -146,17 +145,27 @@ func (t *Table) manifests(ctx context.Context, lists ...string) (names []string,
 	return names, entries, readers.Wait()
 }
 
-// liveEntries folds a snapshot's manifests. A nil snapshot has none.
-func (t *Table) liveEntries(ctx context.Context, s *snapshot) (live []*entry, err error) {
+func (t *Table) dataManifests(ctx context.Context, s *snapshot) (names []string, entries [][]entry, err error) {
+	if s.BaseManifestList == "" || s.DeltaManifestList == "" {
+		return nil, nil, fmt.Errorf("its snapshot %d names no manifest lists", s.ID)
+	}
+	return t.manifests(ctx, s.BaseManifestList, s.DeltaManifestList)
+}
+
+// liveEntries returns those of a snapshot. A nil one has none.
+func (t *Table) liveEntries(ctx context.Context, s *snapshot) ([]*entry, error) {
 	if s == nil {
 		return nil, nil
-	} else if s.BaseManifestList == "" || s.DeltaManifestList == "" {
-		return nil, fmt.Errorf("its snapshot %d names no manifest lists", s.ID)
 	}
-	_, manifests, err := t.manifests(ctx, s.BaseManifestList, s.DeltaManifestList)
+	_, manifests, err := t.dataManifests(ctx, s)
 	if err != nil {
 		return nil, err
 	}
+	return fold(manifests), nil
+}
+
+// fold returns the entries that add a file and that no later one deletes.
+func fold(manifests [][]entry) (live []*entry) {
 	indexOf := map[identity]int{}
 	for _, entries := range manifests {
 		for i := range entries {
@@ -170,7 +179,7 @@ func (t *Table) liveEntries(ctx context.Context, s *snapshot) (live []*entry, er
 			}
 		}
 	}
-	return slices.DeleteFunc(live, func(e *entry) bool { return e == nil }), nil
+	return slices.DeleteFunc(live, func(e *entry) bool { return e == nil })
 }
 
 type indexEntry struct {

@@ -1,9 +1,12 @@
-// Package paimon reads Apache Paimon tables whose files are Parquet.
+// Package paimon reads Apache Paimon tables whose files are Parquet, and commits what a lifecycle does to them.
 //
 // A snapshot's manifests are folded into its live files. Those of an append
 // table are scanned as they are. Those of a key table are divided, bucket by
 // bucket, into sections whose keys overlap, and each section is a lake.Merge.
 // What would be misread, such as another merge engine, is refused by name.
+//
+// A commit deletes no file of the table, and is made only where Paimon's own
+// writers can't overwrite it (claim.go).
 package paimon
 
 import (
@@ -17,6 +20,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"lakesql/catalog/internal/ddl"
 	"lakesql/catalog/internal/fileio"
@@ -32,12 +37,17 @@ type snapshot struct {
 	BaseManifestList, DeltaManifestList, ChangelogManifestList string
 	IndexManifest, Statistics, CommitKind                      string
 	TimeMillis, TotalRecordCount, DeltaRecordCount             int64
+	Version                                                    int
+	// These are only passed on to the next snapshot.
+	LogOffsets           map[string]int64
+	Watermark, NextRowID *int64
 }
 
 // branch is a line of snapshots, as it was when it was listed.
 type branch struct {
 	folder      string
 	schema      *schema
+	firstSchema storage.Object
 	snapshotIDs []int64
 	// head is nil if there is no snapshot.
 	head *snapshot
@@ -47,7 +57,9 @@ type branch struct {
 type Table struct {
 	*Cache
 	location string
-	main     branch
+	// id stands for the UUID that Paimon doesn't store.
+	id   string
+	main branch
 	// ctx is that of the loading, for the few small files that choosing another version reads.
 	ctx context.Context
 }
@@ -56,8 +68,26 @@ type Table struct {
 func Open(ctx context.Context, cache *Cache, location string) (*Table, error) {
 	t := &Table{Cache: cache, location: location, ctx: ctx}
 	var err error
-	t.main, err = t.openBranch(ctx, location)
+	if t.main, err = t.openBranch(ctx, location); err == nil {
+		t.id, err = t.identify(ctx)
+	}
 	return t, err
+}
+
+// identify goes by the table's place and its first schema, which has the time of its creation and is never deleted.
+func (t *Table) identify(ctx context.Context) (string, error) {
+	first := t.main.firstSchema
+	key := first.URL + " " + first.Version
+	if id, isKnown := t.files.Get(key); isKnown && first.Version != "" {
+		return id.(string), nil
+	}
+	content, err := t.io.ReadAll(ctx, first.URL)
+	if err != nil {
+		return "", err
+	}
+	id := uuid.NewSHA1(uuid.NameSpaceURL, append([]byte(fileio.Normalize(t.location)), content...)).String()
+	t.files.Put(key, id, int64(len(key)+len(id)))
+	return id, nil
 }
 
 func (t *Table) branchFolder(name string) string {
@@ -73,39 +103,53 @@ func (t *Table) openBranch(ctx context.Context, folder string) (b branch, err er
 	if b.snapshotIDs, err = t.numbered(ctx, folder, "snapshot"); err != nil {
 		return b, err
 	}
-	schemaIDs, err := t.numbered(ctx, folder, "schema")
+	schemas, err := t.numberedFiles(ctx, folder, "schema")
+	schemaIDs := slices.Sorted(maps.Keys(schemas))
 	if err != nil {
 		return b, err
 	} else if len(schemaIDs) == 0 {
 		return b, metastore.ErrNoTable
 	}
+	b.firstSchema = schemas[schemaIDs[0]]
 	if b.schema, err = t.readSchema(ctx, folder, slices.Max(schemaIDs)); err == nil && len(b.snapshotIDs) > 0 {
 		b.head, err = t.snapshotOf(ctx, b, slices.Max(b.snapshotIDs))
 	}
 	return b, err
 }
 
-// named returns the X of each file kind/kind-X.
-func (t *Table) named(ctx context.Context, folder, kind string) (names []string, err error) {
+func schemaURL(folder string, id int64) string { return fmt.Sprintf("%s/schema/schema-%d", folder, id) }
+
+func snapshotURL(folder string, id int64) string {
+	return fmt.Sprintf("%s/snapshot/snapshot-%d", folder, id)
+}
+
+// named returns each file kind/kind-X by its X.
+func (t *Table) named(ctx context.Context, folder, kind string) (map[string]storage.Object, error) {
+	byName := map[string]storage.Object{}
 	for object, err := range t.io.List(ctx, folder+"/"+kind) {
 		if err != nil {
 			return nil, err
 		} else if name, ok := strings.CutPrefix(object.URL, folder+"/"+kind+"/"+kind+"-"); ok {
-			names = append(names, name)
+			byName[name] = object
 		}
 	}
-	return names, nil
+	return byName, nil
 }
 
-func (t *Table) numbered(ctx context.Context, folder, kind string) (numbers []int64, err error) {
-	names, err := t.named(ctx, folder, kind)
-	for _, name := range names {
+func (t *Table) numberedFiles(ctx context.Context, folder, kind string) (map[int64]storage.Object, error) {
+	byName, err := t.named(ctx, folder, kind)
+	byNumber := map[int64]storage.Object{}
+	for name, object := range byName {
 		if number, err := strconv.ParseInt(name, 10, 64); err == nil {
-			numbers = append(numbers, number)
+			byNumber[number] = object
 		}
 	}
-	slices.Sort(numbers)
-	return numbers, err
+	return byNumber, err
+}
+
+func (t *Table) numbered(ctx context.Context, folder, kind string) ([]int64, error) {
+	byNumber, err := t.numberedFiles(ctx, folder, kind)
+	return slices.Sorted(maps.Keys(byNumber)), err
 }
 
 // readJSON isn't cached, since a rollback or a new table uses the same names again.
@@ -122,11 +166,11 @@ func readJSON[T any](ctx context.Context, io fileio.IO, url string) (*T, error) 
 }
 
 func (t *Table) readSchema(ctx context.Context, folder string, id int64) (*schema, error) {
-	return readJSON[schema](ctx, t.io, fmt.Sprintf("%s/schema/schema-%d", folder, id))
+	return readJSON[schema](ctx, t.io, schemaURL(folder, id))
 }
 
 func (t *Table) snapshotOf(ctx context.Context, b branch, id int64) (*snapshot, error) {
-	return readJSON[snapshot](ctx, t.io, fmt.Sprintf("%s/snapshot/snapshot-%d", b.folder, id))
+	return readJSON[snapshot](ctx, t.io, snapshotURL(b.folder, id))
 }
 
 // Read returns the rows of one version. A tag or an old snapshot has the columns of its time.
@@ -149,8 +193,17 @@ func (t *Table) Read(name string, version ddl.Version) (lake.Table, error) {
 	return r, nil
 }
 
-func (t *Table) reader(ctx context.Context, name string, version ddl.Version) (_ *reader, err error) {
-	b := t.main
+func (t *Table) reader(ctx context.Context, name string, version ddl.Version) (*reader, error) {
+	b, err := t.branchAt(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	return newReader(t, name, b)
+}
+
+// branchAt returns a branch whose head and schema are those of a version.
+func (t *Table) branchAt(ctx context.Context, version ddl.Version) (b branch, err error) {
+	b = t.main
 	switch {
 	case version.SnapshotID != nil:
 		if b.head, err = t.snapshotOf(ctx, b, *version.SnapshotID); errors.Is(err, storage.ErrNotFound) {
@@ -159,25 +212,22 @@ func (t *Table) reader(ctx context.Context, name string, version ddl.Version) (_
 	case !version.Time.IsZero():
 		b.head, err = t.snapshotAt(ctx, version.Time)
 	case strings.ContainsAny(version.Ref, `/\`):
-		return nil, fmt.Errorf("there is no tag or branch %q", version.Ref)
+		return b, fmt.Errorf("there is no tag or branch %q", version.Ref)
 	case cmp.Or(version.Ref, metadata.MainBranch) == metadata.MainBranch:
-		return newReader(t, name, b)
+		return b, nil
 	default:
 		if b.head, err = readJSON[snapshot](ctx, t.io, t.location+"/tag/tag-"+version.Ref); !errors.Is(err, storage.ErrNotFound) {
 			break
 		} else if b, err = t.openBranch(ctx, t.branchFolder(version.Ref)); errors.Is(err, metastore.ErrNoTable) {
-			return nil, fmt.Errorf("there is no tag or branch %q", version.Ref)
+			return b, fmt.Errorf("there is no tag or branch %q", version.Ref)
 		} else if err == nil {
-			return newReader(t, name, b)
+			return b, nil
 		}
 	}
 	if err == nil {
 		b.schema, err = t.readSchema(ctx, b.folder, b.head.SchemaID)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return newReader(t, name, b)
+	return b, err
 }
 
 func (t *Table) snapshotAt(ctx context.Context, moment time.Time) (found *snapshot, err error) {
@@ -225,9 +275,9 @@ func (t *Table) properties() metadata.Properties {
 
 // Version returns the table as the catalog holds it: with its place and properties in Iceberg's terms.
 func (t *Table) Version() metastore.Version {
-	outline, file := metadata.New("", t.location, 0), fmt.Sprintf("%s/schema/schema-%d", t.location, t.main.schema.ID)
+	outline, file := metadata.New(t.id, t.location, 0), schemaURL(t.location, t.main.schema.ID)
 	if outline.Properties = t.properties(); t.main.head != nil {
-		file = fmt.Sprintf("%s/snapshot/snapshot-%d", t.location, t.main.head.ID)
+		file = snapshotURL(t.location, t.main.head.ID)
 	}
 	return metastore.Version{File: file, Metadata: outline, Foreign: t}
 }
@@ -252,7 +302,7 @@ func (t *Table) History(ctx context.Context) (*metadata.Table, error) {
 		history.SetRef(metadata.MainBranch, metadata.Ref{SnapshotID: id, Type: metadata.Branch}, s.TimeMillis)
 	}
 	tags, err := t.named(ctx, t.location, "tag")
-	for _, tag := range tags {
+	for tag := range tags {
 		s, err := readJSON[snapshot](ctx, t.io, t.location+"/tag/tag-"+tag)
 		if err != nil {
 			return nil, err

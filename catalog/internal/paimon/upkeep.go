@@ -9,9 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"lakesql/catalog/internal/ddl"
 	"lakesql/catalog/internal/fileio"
-	"lakesql/catalog/internal/partitions"
 	files "lakesql/catalog/internal/snapshot"
 	"lakesql/storage"
 )
@@ -23,7 +21,7 @@ var (
 	disposableFile = regexp.MustCompile(`^/(manifest/(index-)?manifest-|index/index-|statistics/stat-|(.*/)?bucket-(\d+|postpone)/)[^/]+$`)
 )
 
-// Reachable returns the files in the table's folder that must stay: those that
+// Reachable returns the files in the table's folder and its cold folder that must stay: those that
 // any snapshot, tag or changelog of any branch uses, and all of an unknown kind.
 func (t *Table) Reachable(ctx context.Context) (kept files.FileSet, err error) {
 	// A snapshot that expires meanwhile can't be passed over, since it may have been tagged since the listing.
@@ -76,7 +74,22 @@ func (t *Table) reachable(ctx context.Context) (files.FileSet, error) {
 			kept.Add(object.URL, kindOf(object.URL), object.SizeBytes)
 		}
 	}
-	return kept, nil
+	return kept, t.keepCold(ctx, isUsed, kept)
+}
+
+func (t *Table) keepCold(ctx context.Context, isUsed map[string]bool, kept files.FileSet) error {
+	cold := t.Version().Metadata.ColdFolder()
+	if cold == "" {
+		return nil
+	}
+	for object, err := range t.io.List(ctx, cold) {
+		if err != nil {
+			return err
+		} else if key := coldKey(object.URL); isUsed[key] || !strings.HasPrefix(key, coldPrefix) {
+			kept.Add(object.URL, files.DataFile, object.SizeBytes)
+		}
+	}
+	return nil
 }
 
 // isInOtherTable reports whether a file lies in a table that was put inside this one's folder.
@@ -111,7 +124,9 @@ func (t *Table) markUsed(ctx context.Context, s *snapshot, isUsed map[string]boo
 		for j := 0; j < len(manifests[i]) && !isUsed[name]; j++ {
 			file := &manifests[i][j].File
 			for _, name := range append([]string{file.Name}, file.ExtraFiles...) {
-				isUsed[name] = true
+				if isUsed[name] = true; file.ExternalPath != "" {
+					isUsed[coldKey(fileio.Parent(file.ExternalPath)+"/"+name)] = true
+				}
 			}
 		}
 		isUsed[name] = true
@@ -124,35 +139,4 @@ func (t *Table) markUsed(ctx context.Context, s *snapshot, isUsed map[string]boo
 		isUsed[name] = true
 	}
 	return err
-}
-
-// Partitions counts the stored rows of each partition, with all versions of a key.
-func (t *Table) Partitions(ctx context.Context, version ddl.Version) (all []partitions.Totals, err error) {
-	r, err := t.reader(ctx, t.location, version)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := t.liveEntries(ctx, r.head)
-	indexOf := map[string]int{}
-	for _, e := range entries {
-		i, known := indexOf[string(e.Partition)]
-		if !known {
-			values, err := e.Partition.values(r.schema, r.partitionColumns)
-			if err != nil {
-				return nil, err
-			}
-			parts := make([]string, len(values))
-			for j, value := range values {
-				parts[j] = r.schema.PartitionKeys[j] + "=" + value.String()
-			}
-			i, indexOf[string(e.Partition)], all = len(all), len(all), append(all, partitions.Totals{Partition: values, Name: strings.Join(parts, "/")})
-		}
-		p := &all[i]
-		p.Rows, p.Files, p.SizeBytes = p.Rows+e.File.Rows, p.Files+1, p.SizeBytes+e.File.SizeBytes
-		if created := e.File.CreatedMillis; created != nil && *created > p.UpdatedAt.UnixMilli() {
-			p.UpdatedAt = time.UnixMilli(*created)
-		}
-	}
-	slices.SortFunc(all, func(a, b partitions.Totals) int { return compareKeys(a.Partition, b.Partition) })
-	return all, err
 }

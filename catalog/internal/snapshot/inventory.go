@@ -33,9 +33,20 @@ type File struct {
 	DataURL string
 	// Deletes apply to this data file.
 	Deletes []*File
+	// Companions are the names of the files that lie beside a Paimon data file and move with it, such as its index.
+	Companions []string
 
 	task  Task
 	table *Table
+}
+
+// URLsAt returns a URL of the file, and then those that its Companions have beside it.
+func (f *File) URLsAt(url string) []string {
+	urls := []string{url}
+	for _, name := range f.Companions {
+		urls = append(urls, url[:strings.LastIndexByte(url, '/')+1]+name)
+	}
+	return urls
 }
 
 // Bounds returns what the metadata says of a column's values in a data file.

@@ -31,20 +31,28 @@ func HasPolicy(table *catalog.Table) bool {
 
 // parseFileset leaves the zone nil where files go by when they were modified.
 func (p *Policy) parseFileset(properties map[string]string) error {
-	if err := p.parseAges(properties, filesetKeys); err != nil {
+	if err := p.checkFileset(properties); err != nil {
 		return err
 	} else if p.ColdAfter == nil && p.ExpireAfter == nil {
 		return fmt.Errorf("set the property %s or %s", coldAfterKey, expireAfterKey)
 	}
-	switch by := properties[ageByKey]; {
-	case slices.Contains([]string{"", "modified"}, by):
-		return nil
-	case by != "folder":
-		return fmt.Errorf("%s is %q, but must be 'modified' or 'folder'", ageByKey, by)
-	case properties[timeZoneKey] == "":
+	if properties[ageByKey] != "folder" {
+		p.zone = nil
+	} else if p.zone == nil {
 		return errors.New("a folder's date holds no time zone, so " + timeZoneKey + " must say which one it is in, such as 'UTC'")
 	}
-	return p.findZone(properties[timeZoneKey])
+	return nil
+}
+
+func (p *Policy) checkFileset(properties map[string]string) error {
+	if err := p.parseAges(properties, filesetKeys); err != nil {
+		return err
+	} else if by := properties[ageByKey]; !slices.Contains([]string{"", "modified", "folder"}, by) {
+		return fmt.Errorf("%s is %q, but must be 'modified' or 'folder'", ageByKey, by)
+	} else if zone := properties[timeZoneKey]; zone != "" {
+		return p.findZone(zone)
+	}
+	return nil
 }
 
 // FileEnd returns the moment from which a fileset's file ages: when it was modified, or when the day of its folder ended.

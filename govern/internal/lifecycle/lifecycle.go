@@ -61,6 +61,9 @@ func Of(table *catalog.Table) (*Policy, error) {
 // Check returns an error if a table has a lifecycle property that is wrong. Those that it lacks may yet be set.
 func Check(table *catalog.Table) error {
 	p, properties := &Policy{table: table}, table.Properties()
+	if table.IsFileset() {
+		return p.checkFileset(properties)
+	}
 	err := p.parseAges(properties, keys)
 	if name, isSet := properties[FieldKey]; isSet && err == nil {
 		err = p.findColumn(name)
@@ -141,12 +144,12 @@ func (p *Policy) findColumn(name string) error {
 	var valid []catalog.PartitionField
 	for _, field := range p.table.PartitionFields(p.table.SpecID()) {
 		i := slices.IndexFunc(definition.Columns, func(column catalog.Column) bool { return column.Name == field.Column })
-		if i < 0 || !definition.Columns[i].Type.HasDate() || !tellsTime(field) {
+		if i < 0 || !p.holdsDates(definition.Columns[i].Type) || !tellsTime(field) {
 			continue
 		}
 		if valid = append(valid, field); strings.EqualFold(field.Name, name) || strings.EqualFold(field.Column, name) {
 			p.column = definition.Columns[i].Column
-			return nil
+			return p.checkSpelling()
 		}
 	}
 	return fmt.Errorf("%s is %q, but must be one of the table's date or time partition fields, which are %q",
@@ -178,7 +181,7 @@ func ParseZone(name string) *time.Location {
 }
 
 // End returns the first moment after the period of a file's partition. It has none if its
-// value is NULL, and isn't partitioned if it was written before the table was, by that column.
+// value is NULL, and isn't partitioned if it was written before the table was, by that column, or if its text is no date.
 func (p *Policy) End(file *catalog.File) (end time.Time, hasEnd, isPartitioned bool) {
 	for i, field := range p.table.PartitionFields(file.SpecID) {
 		if field.Column != p.column.Name || !tellsTime(field) {
@@ -188,6 +191,11 @@ func (p *Policy) End(file *catalog.File) (end time.Time, hasEnd, isPartitioned b
 			continue
 		}
 		wall := periodEnd(field.Transform.Kind, file.Partition[i])
+		if !p.column.Type.HasDate() {
+			if wall, isPartitioned = spelledEnd(file.Partition[i].String()); !isPartitioned {
+				continue
+			}
+		}
 		at := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), p.zone)
 		if !hasEnd || at.Before(end) {
 			end, hasEnd = at, true

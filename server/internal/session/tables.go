@@ -232,6 +232,8 @@ func (st *statement) alterTable(alter *dialect.AlterTable) error {
 	st.warn(noEffect, alter.Warnings...)
 	if len(alter.Changes) == 0 {
 		return nil
+	} else if table.IsPaimon() || table.IsFileset() {
+		return st.alterProperties(table, alter.Changes)
 	}
 	own, err := table.Begin()
 	if err != nil {
@@ -253,6 +255,18 @@ func (st *statement) alterTable(alter *dialect.AlterTable) error {
 		}
 		return nil
 	})
+}
+
+// alterProperties is ALTER TABLE for the formats that have no transactions.
+func (st *statement) alterProperties(table *catalog.Table, changes []catalog.Alteration) error {
+	for _, change := range changes {
+		if set, ok := change.(catalog.SetProperties); ok {
+			if err := st.checkNamedLocations(locationsOf("", set.Properties)...); err != nil {
+				return err
+			}
+		}
+	}
+	return table.AlterProperties(st.ctx, changes, govern.CheckProperties)
 }
 
 // checkWriteProperties refuses now what would fail the table's first INSERT, or its maintenance.

@@ -50,10 +50,15 @@ func (s *Store) Close() (err error) {
 	return err
 }
 
+func split(url string) (authority, path string) {
+	_, rest, _ := strings.Cut(url, "://")
+	authority, path, _ = strings.Cut(rest, "/")
+	return authority, "/" + path
+}
+
 // locate returns a URL's cluster, and its path there.
 func (s *Store) locate(ctx context.Context, url string) (client *hdfs.Client, path string, err error) {
-	_, rest, _ := strings.Cut(url, "://")
-	authority, path, _ := strings.Cut(rest, "/")
+	authority, path := split(url)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.clients[authority] == nil {
@@ -64,7 +69,7 @@ func (s *Store) locate(ctx context.Context, url string) (client *hdfs.Client, pa
 		}
 		s.clients[authority] = client
 	}
-	return s.clients[authority], "/" + path, ctx.Err()
+	return s.clients[authority], path, ctx.Err()
 }
 
 func withPort(address string) string {
@@ -75,11 +80,19 @@ func withPort(address string) string {
 }
 
 func connect(authority string) (*hdfs.Client, error) {
+	options, err := clientOptions(authority)
+	if err != nil {
+		return nil, err
+	}
+	return hdfs.NewClient(options)
+}
+
+func clientOptions(authority string) (none hdfs.ClientOptions, err error) {
 	conf, err := hadoopconf.LoadFromEnvironment()
 	if err != nil {
-		return nil, fmt.Errorf("reading Hadoop's configuration: %w", err)
+		return none, fmt.Errorf("reading Hadoop's configuration: %w", err)
 	} else if strings.EqualFold(conf["hadoop.security.authentication"], "kerberos") {
-		return nil, errors.New("HDFS with Kerberos is not supported")
+		return none, errors.New("HDFS with Kerberos is not supported")
 	}
 	options := hdfs.ClientOptionsFromConf(conf)
 	options.Addresses = slices.Clone(conf.NamenodesForNameservice(authority))
@@ -89,19 +102,19 @@ func connect(authority string) (*hdfs.Client, error) {
 		}
 	}
 	if len(options.Addresses) == 0 {
-		return nil, errors.New("its cluster is neither fs.defaultFS nor a name service in Hadoop's configuration; set HADOOP_CONF_DIR")
+		return none, errors.New("its cluster is neither fs.defaultFS nor a name service in Hadoop's configuration; set HADOOP_CONF_DIR")
 	}
 	if options.User = os.Getenv("HADOOP_USER_NAME"); options.User == "" {
 		current, err := user.Current()
 		if err != nil {
-			return nil, fmt.Errorf("set HADOOP_USER_NAME: %w", err)
+			return none, fmt.Errorf("set HADOOP_USER_NAME: %w", err)
 		}
 		options.User = current.Username
 	}
 	dial := (&net.Dialer{Timeout: dialTimeout}).DialContext
 	options.NamenodeDialFunc, options.DatanodeDialFunc = dial, dial
 	options.NamenodeReadTimeout, options.NamenodeWriteTimeout = stallTimeout, stallTimeout
-	return hdfs.NewClient(options)
+	return options, nil
 }
 
 // describe names url in place of the path that the cluster saw. It keeps nil.

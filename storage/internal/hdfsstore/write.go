@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"time"
@@ -22,10 +21,19 @@ type upload struct {
 	client               *hdfs.Client
 	file                 *hdfs.FileWriter
 	url, temporary, path string
+	ifAbsent             bool
 }
 
 // Create implements blob.Store.
 func (s *Store) Create(ctx context.Context, url string) (blob.Upload, error) {
+	u, err := s.create(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+func (s *Store) create(ctx context.Context, url string) (*upload, error) {
 	client, target, err := s.locate(ctx, url)
 	if err != nil {
 		return nil, err
@@ -55,7 +63,10 @@ func (u *upload) Commit() error {
 		time.Sleep(replicationPause)
 		err = u.file.Close()
 	}
-	if err = errors.Join(err, u.ctx.Err()); err == nil {
+	if err = errors.Join(err, u.ctx.Err()); err == nil && u.ifAbsent {
+		authority, _ := split(u.url)
+		err = renameIfAbsent(u.ctx, authority, u.temporary, u.path)
+	} else if err == nil {
 		err = u.client.Rename(u.temporary, u.path)
 	}
 	if err != nil {
@@ -71,16 +82,14 @@ func (u *upload) Abort() {
 
 // Put implements blob.Store.
 func (s *Store) Put(ctx context.Context, url string, data []byte, ifAbsent bool) error {
-	if ifAbsent {
-		return fmt.Errorf("%s: writing only if absent is not supported on HDFS", url)
-	}
-	u, err := s.Create(ctx, url)
+	u, err := s.create(ctx, url)
 	if err != nil {
 		return err
 	} else if _, err := u.Write(data); err != nil {
 		u.Abort()
 		return err
 	}
+	u.ifAbsent = ifAbsent
 	return u.Commit()
 }
 

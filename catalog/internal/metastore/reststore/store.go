@@ -1,3 +1,4 @@
+// Package reststore is a client of Iceberg's REST catalog protocol.
 package reststore
 
 import (
@@ -21,6 +22,7 @@ import (
 	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metadata"
 	"lakesql/catalog/internal/metastore"
+	"lakesql/catalog/internal/metastore/rest"
 )
 
 const concurrentListings = 8
@@ -33,7 +35,8 @@ var properties = []string{
 
 // Store implements metastore.Store and metastore.Purger.
 type Store struct {
-	*client
+	// The client's base ends in /v1, followed by the catalog's prefix.
+	*rest.Client
 	io fileio.IO
 	// settings are the catalog's, which those of each table override.
 	settings map[string]string
@@ -51,7 +54,8 @@ func Open(ctx context.Context, options metastore.Options) (*Store, error) {
 	if err := metastore.CheckProperties(own, slices.Concat(properties, []string{"header.NAME"})); err != nil {
 		return nil, err
 	}
-	c, err := newClient(ctx, options.URI, options.Properties)
+	headers := http.Header{"Accept": {"application/json"}, "X-Iceberg-Access-Delegation": {"vended-credentials"}}
+	c, err := rest.NewClient(ctx, "the REST catalog", "/v1", headers, options)
 	if err != nil {
 		return nil, err
 	}
@@ -60,16 +64,15 @@ func Open(ctx context.Context, options metastore.Options) (*Store, error) {
 	if options.Warehouse != "" {
 		path += "?" + url.Values{"warehouse": {options.Warehouse}}.Encode()
 	}
-	if err := c.call(ctx, http.MethodGet, path, nil, &configuration); err != nil {
-		c.http.CloseIdleConnections()
-		return nil, err
+	if err := c.Call(ctx, http.MethodGet, path, nil, &configuration); err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
-	s := &Store{client: c, io: options.IO, settings: merged(configuration.Defaults, options.Properties, configuration.Overrides), grants: map[string]*grant{}}
+	s := &Store{Client: c, io: options.IO, settings: merged(configuration.Defaults, options.Properties, configuration.Overrides), grants: map[string]*grant{}}
 	if uri := configuration.Overrides["uri"]; uri != "" {
-		c.base = strings.TrimRight(uri, "/") + "/v1"
+		c.Base = strings.TrimRight(uri, "/") + "/v1"
 	}
 	if prefix := strings.Trim(s.settings["prefix"], "/"); prefix != "" {
-		c.base += "/" + prefix
+		c.Base += "/" + prefix
 	}
 	s.parsed, err = lru.New[[sha256.Size]byte, *metadata.Table](metastore.CachedTables)
 	return s, err
@@ -83,23 +86,9 @@ func merged(layers ...map[string]string) map[string]string {
 	return all
 }
 
-// Close implements metastore.Store.
-func (s *Store) Close() error {
-	s.http.CloseIdleConnections()
-	return nil
-}
-
 type identifier struct {
 	Namespace []string `json:"namespace"`
 	Name      string   `json:"name"`
-}
-
-// segment spells a name so that it stays one segment of a path, even if it is dots or holds a plus.
-func segment(name string) string {
-	if strings.Trim(name, ".") == "" {
-		return strings.Repeat("%2E", len(name))
-	}
-	return strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
 }
 
 func (s *Store) joined(namespace []string) string {
@@ -108,11 +97,11 @@ func (s *Store) joined(namespace []string) string {
 }
 
 func (s *Store) namespacePath(namespace []string) string {
-	return "/namespaces/" + segment(s.joined(namespace))
+	return "/namespaces/" + rest.Segment(s.joined(namespace))
 }
 
 func (s *Store) tablePath(name metastore.Name) string {
-	return s.namespacePath(name.Namespace) + "/tables/" + segment(name.Table)
+	return s.namespacePath(name.Namespace) + "/tables/" + rest.Segment(name.Table)
 }
 
 // Namespaces implements metastore.Store.
@@ -137,7 +126,7 @@ func (s *Store) Namespaces(ctx context.Context) (all [][]string, err error) {
 func (s *Store) children(ctx context.Context, parent []string) ([][]string, error) {
 	listed, err := s.list(ctx, "/namespaces", url.Values{"parent": {s.joined(parent)}})
 	// A catalog of one level refuses the question, or ignores the parent.
-	if slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusNotAcceptable, http.StatusNotImplemented}, statusOf(err)) {
+	if slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusNotAcceptable, http.StatusNotImplemented}, rest.StatusOf(err)) {
 		return nil, nil
 	}
 	return slices.DeleteFunc(listed.Namespaces, func(child []string) bool {
@@ -147,14 +136,14 @@ func (s *Store) children(ctx context.Context, parent []string) ([][]string, erro
 
 // CreateNamespace implements metastore.Store.
 func (s *Store) CreateNamespace(ctx context.Context, namespace []string) error {
-	err := s.call(ctx, http.MethodPost, "/namespaces", object{"namespace": namespace, "properties": object{}}, nil)
-	return unlessStatus(err, http.StatusConflict, metastore.ErrNamespaceExists)
+	err := s.Call(ctx, http.MethodPost, "/namespaces", object{"namespace": namespace, "properties": object{}}, nil)
+	return rest.UnlessStatus(err, http.StatusConflict, metastore.ErrNamespaceExists)
 }
 
 // DropNamespace implements metastore.Store.
 func (s *Store) DropNamespace(ctx context.Context, namespace []string) error {
-	err := s.call(ctx, http.MethodDelete, s.namespacePath(namespace), nil, nil)
-	return unlessStatus(unlessStatus(err, http.StatusConflict, metastore.ErrNamespaceNotEmpty), http.StatusNotFound, metastore.ErrNoNamespace)
+	err := s.Call(ctx, http.MethodDelete, s.namespacePath(namespace), nil, nil)
+	return rest.UnlessStatus(rest.UnlessStatus(err, http.StatusConflict, metastore.ErrNamespaceNotEmpty), http.StatusNotFound, metastore.ErrNoNamespace)
 }
 
 // Tables implements metastore.Store.
@@ -163,7 +152,7 @@ func (s *Store) Tables(ctx context.Context, namespace []string) (names []string,
 	for _, table := range listed.Identifiers {
 		names = append(names, table.Name)
 	}
-	return names, unlessStatus(err, http.StatusNotFound, metastore.ErrNoNamespace)
+	return names, rest.UnlessStatus(err, http.StatusNotFound, metastore.ErrNoNamespace)
 }
 
 // tableAnswer is the answer to loading, creating, registering or committing to a table.
@@ -192,7 +181,7 @@ func (s *Store) version(answer tableAnswer) (_ metastore.Version, err error) {
 // fetch makes a call whose answer is a table, and takes the credentials that come with it.
 func (s *Store) fetch(ctx context.Context, name metastore.Name, method, path string, body any) (metastore.Version, error) {
 	var answer tableAnswer
-	if err := s.call(ctx, method, path, body, &answer); err != nil {
+	if err := s.Call(ctx, method, path, body, &answer); err != nil {
 		return metastore.Version{}, err
 	}
 	version, err := s.version(answer)
@@ -208,11 +197,11 @@ func (s *Store) Load(ctx context.Context, name metastore.Name) (metastore.Versio
 	if err == nil && version.File == "" {
 		err = errors.New("the REST catalog didn't say where its metadata is")
 	}
-	return version, unlessStatus(err, http.StatusNotFound, metastore.ErrNoTable)
+	return version, rest.UnlessStatus(err, http.StatusNotFound, metastore.ErrNoTable)
 }
 
 func whyNameIsRefused(err error) error {
-	return unlessStatus(unlessStatus(err, http.StatusConflict, metastore.ErrTableExists), http.StatusNotFound, metastore.ErrNoNamespace)
+	return rest.UnlessStatus(rest.UnlessStatus(err, http.StatusConflict, metastore.ErrTableExists), http.StatusNotFound, metastore.ErrNoNamespace)
 }
 
 // Prepare implements metastore.Store. The catalog may number the fields anew.
@@ -240,20 +229,20 @@ func (s *Store) Commit(ctx context.Context, name metastore.Name, base metastore.
 		"requirements": requirements(base.Metadata, next), "updates": append([]object{}, updates(base.Metadata, next)...),
 	}
 	var answer tableAnswer
-	switch err := s.call(ctx, http.MethodPost, s.tablePath(name), request, &answer); {
+	switch err := s.Call(ctx, http.MethodPost, s.tablePath(name), request, &answer); {
 	case err != nil && base.Metadata == nil:
 		return metastore.Version{}, whyNameIsRefused(err)
-	case statusOf(err) == http.StatusConflict:
+	case rest.StatusOf(err) == http.StatusConflict:
 		return metastore.Version{}, fmt.Errorf("%w: %w", metastore.ErrStale, err)
-	case statusOf(err) == http.StatusBadRequest && s.hasMoved(ctx, name, base):
+	case rest.StatusOf(err) == http.StatusBadRequest && s.hasMoved(ctx, name, base):
 		// Requirements can't cover all: a commit to another branch takes the same sequence number.
 		return metastore.Version{}, metastore.ErrStale
 	case err != nil:
-		return metastore.Version{}, unlessStatus(err, http.StatusNotFound, metastore.ErrNoTable)
+		return metastore.Version{}, rest.UnlessStatus(err, http.StatusNotFound, metastore.ErrNoTable)
 	}
 	committed, err := s.version(answer)
 	if err != nil {
-		return metastore.Version{}, unansweredError{err}
+		return metastore.Version{}, metastore.Uncertain(err)
 	}
 	return committed, nil
 }
@@ -266,22 +255,22 @@ func (s *Store) hasMoved(ctx context.Context, name metastore.Name, base metastor
 // Register implements metastore.Store.
 func (s *Store) Register(ctx context.Context, name metastore.Name, version metastore.Version) error {
 	request := object{"name": name.Table, "metadata-location": version.File}
-	err := s.call(ctx, http.MethodPost, s.namespacePath(name.Namespace)+"/register", request, nil)
-	return unlessStatus(err, http.StatusConflict, metastore.ErrTableExists)
+	err := s.Call(ctx, http.MethodPost, s.namespacePath(name.Namespace)+"/register", request, nil)
+	return rest.UnlessStatus(err, http.StatusConflict, metastore.ErrTableExists)
 }
 
 // Rename implements metastore.Store.
 func (s *Store) Rename(ctx context.Context, from, to metastore.Name) error {
 	request := object{"source": identifier{from.Namespace, from.Table}, "destination": identifier{to.Namespace, to.Table}}
-	return unlessStatus(s.call(ctx, http.MethodPost, "/tables/rename", request, nil), http.StatusConflict, metastore.ErrTableExists)
+	return rest.UnlessStatus(s.Call(ctx, http.MethodPost, "/tables/rename", request, nil), http.StatusConflict, metastore.ErrTableExists)
 }
 
 // Drop implements metastore.Store. The protocol can't make it depend on the version.
 func (s *Store) Drop(ctx context.Context, name metastore.Name, _ metastore.Version) error {
-	return unlessStatus(s.call(ctx, http.MethodDelete, s.tablePath(name), nil, nil), http.StatusNotFound, metastore.ErrNoTable)
+	return rest.UnlessStatus(s.Call(ctx, http.MethodDelete, s.tablePath(name), nil, nil), http.StatusNotFound, metastore.ErrNoTable)
 }
 
 // DropAndPurge implements metastore.Purger.
 func (s *Store) DropAndPurge(ctx context.Context, name metastore.Name) error {
-	return unlessStatus(s.call(ctx, http.MethodDelete, s.tablePath(name)+"?purgeRequested=true", nil, nil), http.StatusNotFound, metastore.ErrNoTable)
+	return rest.UnlessStatus(s.Call(ctx, http.MethodDelete, s.tablePath(name)+"?purgeRequested=true", nil, nil), http.StatusNotFound, metastore.ErrNoTable)
 }

@@ -1,4 +1,4 @@
-package reststore
+package rest
 
 import (
 	"cmp"
@@ -27,7 +27,7 @@ type authenticator interface {
 	forget() bool
 }
 
-func newAuthenticator(ctx context.Context, c *client, properties map[string]string) (authenticator, error) {
+func newAuthenticator(ctx context.Context, c *Client, properties map[string]string) (authenticator, error) {
 	if strings.EqualFold(properties["rest.sigv4-enabled"], "true") {
 		settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(properties["rest.signing-region"]))
 		return sigV4{settings, cmp.Or(properties["rest.signing-name"], "execute-api")}, err
@@ -45,7 +45,7 @@ func newAuthenticator(ctx context.Context, c *client, properties map[string]stri
 		}
 	}
 	return &oauth{http: c.http, config: clientcredentials.Config{
-		ClientID: id, ClientSecret: secret, TokenURL: cmp.Or(properties["oauth2-server-uri"], c.base+"/oauth/tokens"),
+		ClientID: id, ClientSecret: secret, TokenURL: cmp.Or(properties["oauth2-server-uri"], c.Base+"/oauth/tokens"),
 		Scopes: []string{cmp.Or(properties["scope"], "catalog")}, EndpointParams: extra, AuthStyle: oauth2.AuthStyleInParams,
 	}}, nil
 }

@@ -1,0 +1,87 @@
+import java.util.Map;
+import java.util.SplittableRandom;
+import org.apache.paimon.catalog.Catalog;
+import org.apache.paimon.catalog.CatalogContext;
+import org.apache.paimon.catalog.CatalogFactory;
+import org.apache.paimon.catalog.Identifier;
+import org.apache.paimon.data.Decimal;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.format.FileFormat;
+import org.apache.paimon.format.FormatReaderContext;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.fs.local.LocalFileIO;
+import org.apache.paimon.options.Options;
+import org.apache.paimon.schema.Schema;
+import org.apache.paimon.table.Table;
+import org.apache.paimon.types.DataTypeJsonParser;
+import org.apache.paimon.types.RowType;
+
+/** Writes TPC-H's lineitem, from the Parquet file that the first argument names, into the warehouse of the second. */
+public class Lineitem {
+  private static final String[] COLUMNS = {
+    "l_orderkey BIGINT", "l_partkey BIGINT", "l_suppkey BIGINT", "l_linenumber BIGINT", "l_quantity DECIMAL(15,2)",
+    "l_extendedprice DECIMAL(15,2)", "l_discount DECIMAL(15,2)", "l_tax DECIMAL(15,2)", "l_returnflag STRING", "l_linestatus STRING",
+    "l_shipdate DATE", "l_commitdate DATE", "l_receiptdate DATE", "l_shipinstruct STRING", "l_shipmode STRING", "l_comment STRING"
+  };
+  private static final int QUANTITY = 4;
+  private static final int RUNS = 5;
+
+  /** Returns what a commit gets of a row, or null. */
+  private interface Choice {
+    InternalRow of(InternalRow row, long draw, RowType type);
+  }
+
+  public static void main(String[] arguments) throws Exception {
+    Path source = new Path(arguments[0]);
+    try (Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(new Path(arguments[1])))) {
+      catalog.createDatabase("bench", false);
+      commit(create(catalog, "appended", Map.of()), source, (row, draw, type) -> row);
+      Table keyed = create(catalog, "keyed", Map.of(
+          "primary-key", "l_orderkey,l_linenumber", "bucket", "1", "write-only", "true", "write-buffer-size", "2gb"));
+      // Rows go to the runs at random, so all runs overlap. A fifth also have an outdated version in the run before.
+      for (int i = 0; i < RUNS; i++) {
+        int run = i;
+        commit(keyed, source, (row, draw, type) ->
+            draw % RUNS == run ? row : draw % RUNS == run + 1 && draw / RUNS % 4 == 0 ? outdated(row, type) : null);
+      }
+    }
+  }
+
+  private static Table create(Catalog catalog, String name, Map<String, String> options) throws Exception {
+    Schema.Builder schema = Schema.newBuilder().options(options);
+    for (String column : COLUMNS) {
+      schema.column(column.split(" ")[0], DataTypeJsonParser.parseAtomicTypeSQLString(column.split(" ")[1]));
+    }
+    catalog.createTable(Identifier.create("bench", name), schema.build(), false);
+    return catalog.getTable(Identifier.create("bench", name));
+  }
+
+  private static InternalRow outdated(InternalRow row, RowType type) {
+    GenericRow copy = new GenericRow(COLUMNS.length);
+    for (int i = 0; i < COLUMNS.length; i++) {
+      copy.setField(i, InternalRow.createFieldGetter(type.getTypeAt(i), i).getFieldOrNull(row));
+    }
+    copy.setField(QUANTITY, Decimal.fromUnscaledLong(100, 15, 2));
+    return copy;
+  }
+
+  private static void commit(Table table, Path source, Choice choice) throws Exception {
+    RowType type = table.rowType();
+    var files = LocalFileIO.create();
+    var builder = table.newBatchWriteBuilder();
+    var random = new SplittableRandom(1);
+    try (var write = builder.newWrite();
+        var commit = builder.newCommit();
+        var rows = FileFormat.fromIdentifier("parquet", new Options()).createReaderFactory(type, type, null)
+            .createReader(new FormatReaderContext(files, source, files.getFileSize(source))).toCloseableIterator()) {
+      while (rows.hasNext()) {
+        InternalRow chosen = choice.of(rows.next(), random.nextLong(Long.MAX_VALUE), type);
+        if (chosen != null) {
+          write.write(chosen);
+        }
+      }
+      commit.commit(write.prepareCommit());
+    }
+  }
+}
