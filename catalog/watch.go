@@ -21,8 +21,9 @@ func (c *Catalog) announce(name Name) {
 }
 
 // Sources names all catalogs, first the default one as "". With an error, some may be missing.
-func (c *Catalog) Sources(_ context.Context) (names []string, err error) {
-	for _, source := range c.sources {
+func (c *Catalog) Sources(ctx context.Context) (names []string, err error) {
+	sources, err := c.allSources(ctx)
+	for _, source := range sources {
 		names = append(names, source.Name)
 	}
 	return names, err
@@ -41,7 +42,7 @@ type Listed struct {
 // List returns all tables of one of the Sources, and reaches no other. With an error, some may be missing.
 func (c *Catalog) List(ctx context.Context, sourceName string) (listed []Listed, err error) {
 	source := c.sourceOf(sourceName + levelSeparator)
-	if source.Name != sourceName {
+	if source.Name != sourceName || source.metalake != nil {
 		return nil, about("catalog", sourceName, errors.New("it is no longer attached"))
 	}
 	files, err := source.metadataFiles(ctx)

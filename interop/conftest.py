@@ -7,7 +7,7 @@ import pytest
 from pyspark.sql import SparkSession
 
 import lakes
-from peers import databases, spark, stores
+from peers import databases, hdfs, spark, stores
 from peers.process import BIN, TOOLS, isolate_environment, run
 
 isolate_environment()
@@ -27,6 +27,12 @@ def tpch(pytestconfig: pytest.Config) -> Path:
 def seaweedfs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[stores.SeaweedFS]:
     with stores.seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as store:
         yield store
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[hdfs.Cluster]:
+    with hdfs.cluster(tmp_path_factory.mktemp("hdfs")) as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

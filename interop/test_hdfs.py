@@ -1,46 +1,15 @@
 """Tables and filesets live on Hadoop's mini cluster, and their cold data moves to S3."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pymysql
-import pyspark
 import pytest
 
 from peers import stores
+from peers.hdfs import Cluster
 from peers.lakesql import Lakesql, Session
-from peers.process import TOOLS, free_ports, run, serving
-
-SPARK_JARS = Path(pyspark.__file__).parent / "jars"
-
-
-class Cluster:
-    def __init__(self, folder: Path, port: int) -> None:
-        self.url, self.conf = f"hdfs://127.0.0.1:{port}", folder
-        setting = f"<property><name>fs.defaultFS</name><value>{self.url}</value></property>"
-        (folder / "core-site.xml").write_text(f"<configuration>{setting}</configuration>")
-        jars = [
-            jar
-            for name in ("hadoop-client", "slf4j-api", "commons-logging", "jcl")
-            for jar in SPARK_JARS.glob(f"{name}*")
-        ]
-        class_path = os.pathsep.join(map(str, [folder, *jars, f"{TOOLS}/hadoop/*"]))
-        self.java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", class_path]
-
-    def shell(self, *arguments: str | Path) -> str:
-        """Runs Hadoop's own client."""
-        return run([*self.java, "org.apache.hadoop.fs.FsShell", "-fs", self.url, *arguments])
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
-    folder, [port] = tmp_path_factory.mktemp("hdfs"), free_ports(1)
-    started = Cluster(folder, port)
-    command = [*started.java, str(Path(__file__).parent / "peers" / "Hdfs.java"), str(folder / "data"), str(port)]
-    with serving(command, folder / "log", (folder / "data" / "ready").stat, cwd=folder):
-        yield started
 
 
 @pytest.fixture(scope="module")

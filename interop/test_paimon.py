@@ -58,7 +58,7 @@ class Warehouse:
 @pytest.fixture(scope="module")
 def warehouse(shared_spark: SparkSession, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Warehouse]:
     folder = tmp_path_factory.mktemp("paimon")
-    paimon = java(shared_spark).Paimon(str(folder), str(tmp_path_factory.mktemp("spill")))
+    paimon = java(shared_spark).Paimon(str(folder), str(tmp_path_factory.mktemp("spill")), {})
     paimon.create("empty", COLUMNS, {})
     with Lakesql("--catalog", f"paimon:{folder}", "--allow-path", folder) as server:
         ours = server.connect()

@@ -9,10 +9,12 @@ import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.TableWrite;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypeJsonParser;
 import org.apache.paimon.types.RowKind;
@@ -23,8 +25,9 @@ public class Paimon {
   private final Catalog catalog;
   private final String scratch;
 
-  public Paimon(String warehouse, String scratch) throws Exception {
-    this.catalog = CatalogFactory.createCatalog(CatalogContext.create(Options.fromMap(Map.of("warehouse", warehouse, "cache-enabled", "false"))));
+  public Paimon(String warehouse, String scratch, Map<String, String> settings) throws Exception {
+    Options options = new Options(Map.of("warehouse", warehouse, "cache-enabled", "false"), new HashMap<>(settings));
+    this.catalog = CatalogFactory.createCatalog(CatalogContext.create(options));
     this.scratch = scratch;
     catalog.createDatabase("db", true);
   }
@@ -67,21 +70,46 @@ public class Paimon {
     var builder = table.newBatchWriteBuilder();
     try (var write = builder.newWrite(); var commit = builder.newCommit()) {
       write.withIOManager(IOManager.create(scratch));
-      for (String line : lines.split("\n")) {
-        String[] cells = line.split("\\|", -1);
-        GenericRow row = new GenericRow(RowKind.fromShortString(cells[0]), cells.length - 1);
-        for (int i = 1; i < cells.length; i++) {
-          row.setField(i - 1, cells[i].equals("~") ? null : TypeUtils.castFromString(cells[i], table.rowType().getTypeAt(i - 1)));
-        }
-        write.write(row);
-      }
+      writeLines(table, write, lines);
       commit.commit(write.prepareCommit());
     }
   }
 
+  /** Commits each batch of lines through one writer, as a streaming job does. */
+  public void stream(String name, List<String> batches) throws Exception {
+    FileStoreTable table = table(name);
+    var builder = table.newStreamWriteBuilder();
+    try (var write = builder.newWrite(); var commit = builder.newCommit()) {
+      write.withIOManager(IOManager.create(scratch));
+      for (int checkpoint = 0; checkpoint < batches.size(); checkpoint++) {
+        writeLines(table, write, batches.get(checkpoint));
+        commit.commit(checkpoint, write.prepareCommit(true, checkpoint));
+      }
+    }
+  }
+
+  private static void writeLines(FileStoreTable table, TableWrite write, String lines) throws Exception {
+    for (String line : lines.split("\n")) {
+      String[] cells = line.split("\\|", -1);
+      GenericRow row = new GenericRow(RowKind.fromShortString(cells[0]), cells.length - 1);
+      for (int i = 1; i < cells.length; i++) {
+        row.setField(i - 1, cells[i].equals("~") ? null : TypeUtils.castFromString(cells[i], table.rowType().getTypeAt(i - 1)));
+      }
+      write.write(row);
+    }
+  }
+
   public String read(String name, Map<String, String> options) throws Exception {
+    return readPartition(name, options, Map.of());
+  }
+
+  /** Reads the rows of a partition, which Paimon finds by the bounds in its manifest lists. */
+  public String readPartition(String name, Map<String, String> options, Map<String, String> partition) throws Exception {
     FileStoreTable table = table(name).copy(new HashMap<>(options));
     var builder = table.newReadBuilder();
+    if (!partition.isEmpty()) {
+      builder.withPartitionFilter(new HashMap<>(partition));
+    }
     List<String> lines = new ArrayList<>();
     builder.newRead().createReader(builder.newScan().plan()).forEachRemaining(row -> {
       List<String> cells = new ArrayList<>();
@@ -92,5 +120,16 @@ public class Paimon {
       lines.add(String.join("|", cells));
     });
     return String.join("\n", lines);
+  }
+
+  public void expireAllButTheNewest(String name) throws Exception {
+    table(name).newExpireSnapshots().config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(1).snapshotMaxDeletes(1000).build()).expire();
+  }
+
+  /** Counts the splits that a streaming reader gets from a snapshot on. */
+  public int splitsStreamedFrom(String name, long snapshot) throws Exception {
+    var scan = table(name).newReadBuilder().newStreamScan();
+    scan.restore(snapshot);
+    return scan.plan().splits().size();
   }
 }

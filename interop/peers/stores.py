@@ -38,6 +38,18 @@ class S3:
             "client.region": "us-east-1",
         }
 
+    @property
+    def paimon_options(self) -> dict[str, str]:
+        """What Paimon needs to reach it, also for a table in another store."""
+        return {
+            "s3.endpoint": self.endpoint,
+            "s3.access-key": self.access_key,
+            "s3.secret-key": self.secret_key,
+            "s3.path.style.access": "true",
+            "s3.endpoint.region": "us-east-1",
+            "resolving-file-io.enabled": "true",
+        }
+
     def client(self, service: str = "s3") -> Any:
         return boto3.client(
             service,

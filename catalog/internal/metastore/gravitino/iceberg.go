@@ -87,7 +87,7 @@ func (c *catalogClient) databaseURI(ctx context.Context) (string, error) {
 	}
 	given, login := parsed.Query(), c.Properties
 	if !isShown(login["jdbc-password"]) {
-		vended, err := c.vended(ctx, "catalog", c.Name, "jdbc-user-password")
+		vended, err := c.vended(ctx, "catalog", c.Name, "jdbc", "jdbc-user-password")
 		if err != nil {
 			return "", err
 		} else if vended != nil {
