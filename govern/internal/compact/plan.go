@@ -20,6 +20,9 @@ import (
 // SettingsKey is the key of a snapshot's summary under which a rewrite records its Rules.Signature.
 const SettingsKey = "lakesql.rewrite-settings"
 
+// OrderKey is the key under which it records its sort_order, if it was given one.
+const OrderKey = "lakesql.sort-order"
+
 // Rules say which files are worth rewriting.
 type Rules struct {
 	TargetBytes, MinBytes, MaxBytes, MaxGroupBytes int64

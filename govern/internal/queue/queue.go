@@ -35,8 +35,6 @@ import (
 type Handler interface {
 	// Run makes one attempt, and describes what it did. An error is retried unless it is a Verdict.
 	Run(ctx context.Context, run *Run) (result string, err error)
-	// Abandon stops what a dead server may have left running elsewhere.
-	Abandon(ctx context.Context, task *Task)
 	// Finished is told of each task that ends on this server.
 	Finished(task *Task)
 }
@@ -68,8 +66,8 @@ type Queue struct {
 	served, working sync.Map
 }
 
-// Start begins to run the tasks of the default catalog.
-func Start(ctx context.Context, l *ledger.Ledger, options Options) (_ *Queue, err error) {
+// New returns a queue that runs nothing yet.
+func New(l *ledger.Ledger, options Options) (_ *Queue, err error) {
 	options.Poll = cmp.Or(options.Poll, time.Second)
 	host, _ := os.Hostname() // the rest tells servers apart
 	q := &Queue{Tasks: Tasks{l}, options: options, server: fmt.Sprintf("%.64s:%d:%.6s", host, os.Getpid(), rand.Text())}
@@ -84,21 +82,21 @@ func Start(ctx context.Context, l *ledger.Ledger, options Options) (_ *Queue, er
 		MaxAttempts: math.MaxInt16, JobTimeout: -1, RescueStuckJobsAfter: never,
 		CompletedJobRetentionPeriod: time.Minute, CancelledJobRetentionPeriod: time.Minute, DiscardedJobRetentionPeriod: time.Minute,
 	})
-	if err == nil {
-		err = q.beat(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
 	q.served.Store("", nil)
-	ctx, q.stop = context.WithCancel(context.WithoutCancel(ctx))
-	if err := q.river.Start(context.WithoutCancel(ctx)); err != nil {
-		q.stop()
-		return nil, err
+	return q, err
+}
+
+// Start begins to run the tasks of the default catalog, under ctx. Unless it fails, the caller must call Close.
+func (q *Queue) Start(ctx context.Context) error {
+	if err := q.beat(ctx); err != nil {
+		return err
+	} else if err := q.river.Start(ctx); err != nil {
+		return err
 	}
+	ctx, q.stop = context.WithCancel(ctx)
 	q.helpers.Go(func() { repeat(ctx, q.beat) })
 	q.helpers.Go(func() { repeat(ctx, q.recoverTasks) })
-	return q, nil
+	return nil
 }
 
 // Close stops the tasks that run here, which another server or the next start then takes up.

@@ -87,9 +87,6 @@ func (q *Queue) recoverTask(ctx context.Context, t *Task) error {
 	if t.Attempts >= maxAttempts {
 		t.State, t.Progress = Failed, ""
 	}
-	if t.Server != q.server {
-		q.options.Handler.Abandon(ctx, t)
-	}
 	isRecovered, err := q.release(ctx, t, t.Attempts, q.options.Now())
 	if isRecovered {
 		slog.Warn("a task was recovered", "task", t.ID, "table", t.Table, "from", t.Server, "state", t.State)

@@ -78,7 +78,7 @@ type Clustering struct {
 	At time.Time `json:"at"`
 	// BytesBefore is the mean of the filtering queries before these columns were chosen.
 	BytesBefore float64 `json:"bytes-before"`
-	// Files up to this sequence number are in order, whatever their snapshots say. It is nil while some aren't.
+	// Sequence, unless nil, is the number up to which all files are in order. It outlasts the snapshots that say so.
 	Sequence *int64 `json:"sequence,omitempty"`
 }
 

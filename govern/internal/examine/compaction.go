@@ -1,0 +1,177 @@
+package examine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"lakesql/catalog"
+	"lakesql/govern/internal/compact"
+	"lakesql/internal/memory"
+)
+
+const (
+	// A file is rewritten for its deletes once they are this share of its rows, or this many files.
+	wornShare, wornDeleteFiles = 0.1, 10
+	// maxLocalBytes bounds a task in this process, so that a large table gets better in steps.
+	maxLocalBytes = 16 << 30
+)
+
+func (t *iceberg) compaction() (Finding, error) {
+	rules := t.rules
+	rules.DeleteShare, rules.DeleteFiles = wornShare, wornDeleteFiles
+	// A partition too large for one task is merged in parts.
+	rules.MaxGroupBytes = max(min(t.RoomBytes, maxLocalBytes), rules.TargetBytes)
+	deleted := compact.DeletedRows(t.files)
+	isWorn := func(file *catalog.File) bool {
+		return len(file.Deletes) >= wornDeleteFiles || deleted[file] >= wornShare*float64(file.Rows)
+	}
+	candidates, cutoffBytes := t.withoutGiants(isWorn)
+	sortOrder, order := t.inheritedOrder(candidates)
+	groups := compact.Plan(t.table, candidates, rules, order)
+	if len(groups) == 0 {
+		return Finding{}, nil
+	}
+	call := t.call("rewrite_data_files")
+	call.SortOrder = sortOrder
+	if cutoffBytes > 0 {
+		call.Options = []string{"min-file-size-bytes", fmt.Sprint(cutoffBytes)}
+	}
+	var files, worn, spareFiles, deadBytes int64
+	for _, g := range groups {
+		files, spareFiles = files+int64(len(g.Files)), spareFiles+max(int64(len(g.Files))-1-g.SizeBytes/rules.TargetBytes, 0)
+		for _, file := range g.Files {
+			if isWorn(file) {
+				worn, spareFiles = worn+1, spareFiles+int64(len(file.Deletes))
+				deadBytes += int64(deleted[file] / float64(max(file.Rows, 1)) * float64(file.SizeBytes))
+			}
+		}
+	}
+	var reasons []string
+	if files > worn {
+		reasons = append(reasons, fmt.Sprintf("it has %s far from the target size of %s", count(files-worn, "data file"), memory.FormatBytes(rules.TargetBytes)))
+	}
+	if worn > 0 {
+		reasons = append(reasons, fmt.Sprintf("it has %s with many deleted rows", count(worn, "data file")))
+		call.Options = append(call.Options, "delete-ratio-threshold", fmt.Sprint(wornShare), "delete-file-threshold", fmt.Sprint(wornDeleteFiles))
+	}
+	// The most files for the fewest bytes go first.
+	slices.SortStableFunc(groups, func(a, b *compact.Group) int {
+		return cmp.Compare(a.SizeBytes/int64(len(a.Files)), b.SizeBytes/int64(len(b.Files)))
+	})
+	allBytes := sizeOf(groups)
+	remedy, _ := t.rewrite(call, groups, allBytes)
+	remedy.Score = t.score(spareFiles*requestBytes+deadBytes, allBytes)
+	return Finding{
+		Text:    fmt.Sprintf("%s, and mending that rewrites %s", strings.Join(reasons, ", and "), memory.FormatBytes(allBytes)),
+		Penalty: saturating(float64(spareFiles), 20, 55) + saturating(float64(deadBytes), float64(t.Totals.SizeBytes)/5+1, 30), Remedy: remedy,
+	}, nil
+}
+
+func sizeOf(groups []*compact.Group) (sizeBytes int64) {
+	for _, g := range groups {
+		sizeBytes += g.SizeBytes
+	}
+	return sizeBytes
+}
+
+// partitions groups files, in a stable order.
+func partitions(files []*catalog.File) (groups []*compact.Group) {
+	byKey := map[string]*compact.Group{}
+	for _, file := range files {
+		g := cmp.Or(byKey[file.PartitionKey], &compact.Group{})
+		g.Files, g.Rows, g.SizeBytes, byKey[file.PartitionKey] = append(g.Files, file), g.Rows+file.Rows, g.SizeBytes+file.SizeBytes, g
+	}
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		groups = append(groups, byKey[key])
+	}
+	return groups
+}
+
+// withoutGiants leaves out each small file that outweighs the smaller ones of
+// its partition together. Or else every few new rows would have it rewritten;
+// this way a row is rewritten once for each doubling. If it leaves out any,
+// cutoffBytes is above the size of the small files that stay.
+func (t *iceberg) withoutGiants(isWorn func(*catalog.File) bool) (kept []*catalog.File, cutoffBytes int64) {
+	var largest int64
+	for _, partition := range partitions(t.files) {
+		var small []*catalog.File
+		var smallBytes int64
+		for _, file := range partition.Files {
+			if file.SizeBytes >= t.rules.MinBytes || isWorn(file) {
+				kept = append(kept, file)
+			} else {
+				small, smallBytes = append(small, file), smallBytes+file.SizeBytes
+			}
+		}
+		slices.SortFunc(small, func(a, b *catalog.File) int { return cmp.Compare(b.SizeBytes, a.SizeBytes) })
+		for len(small) > 0 && small[0].SizeBytes > max(smallBytes/2, requestBytes) {
+			small, smallBytes = small[1:], smallBytes-small[0].SizeBytes
+		}
+		if kept = append(kept, small...); len(small) > 0 {
+			largest = max(largest, small[0].SizeBytes)
+		}
+	}
+	if len(kept) == len(t.files) {
+		return kept, 0
+	}
+	return kept, largest + 1
+}
+
+// inheritedOrder returns the order that was last given to one of the files, or
+// else to the table, which merging them must not undo. The text is empty for the order that the table declares.
+func (t *iceberg) inheritedOrder(files []*catalog.File) (text string, order compact.Order) {
+	var newest catalog.Snapshot
+	for _, file := range files {
+		if maker := t.snapshots[file.SnapshotID]; maker.Summary[compact.OrderKey] != "" && maker.Time.After(newest.Time) {
+			newest = maker
+		}
+	}
+	text = newest.Summary[compact.OrderKey]
+	if c := t.Usage.Clustering; c != nil && c.At.After(newest.Time) && t.tableOrder.Fields == nil {
+		text = zorderOf(c.Columns)
+	}
+	order, err := compact.ParseOrder(text, t.columns)
+	if err != nil {
+		return "", t.tableOrder // there is none, or a column has gone
+	}
+	return text, order
+}
+
+// rewrite returns the remedy for as many of the groups as fit one task, and
+// whether that is all of them. Spark can't be told which files to take, and would rewrite sparkBytes.
+func (t *iceberg) rewrite(call Call, groups []*compact.Group, sparkBytes int64) (remedy *Remedy, isWhole bool) {
+	remedy = &Remedy{Call: call}
+	defer func() { remedy.Basis = fmt.Sprint(t.lastChange(), " ", remedy.Bytes, " ", call) }()
+	limit := min(t.RoomBytes, maxLocalBytes)
+	if t.goesToSpark(call.Procedure, sizeOf(groups)) {
+		if sparkBytes <= t.RoomBytes || !slices.ContainsFunc(groups, func(g *compact.Group) bool { return g.SizeBytes <= min(limit, t.Policy.SparkAboveBytes) }) {
+			remedy.Call.OnSpark, remedy.Bytes = true, sparkBytes
+			return remedy, true
+		}
+		limit = min(limit, t.Policy.SparkAboveBytes)
+	}
+	var chosen []*compact.Group
+	for _, g := range groups {
+		if remedy.Bytes+g.SizeBytes <= limit {
+			chosen, remedy.Bytes = append(chosen, g), remedy.Bytes+g.SizeBytes
+		}
+	}
+	if chosen == nil {
+		smallest := slices.MinFunc(groups, func(a, b *compact.Group) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
+		chosen, remedy.Bytes = []*compact.Group{smallest}, smallest.SizeBytes
+	}
+	remedy.Call.Files = map[string]bool{}
+	for _, g := range chosen {
+		for _, file := range g.Files {
+			remedy.Call.Files[file.URL] = true
+		}
+	}
+	return remedy, len(chosen) == len(groups)
+}
+
+// Unlimited is the RoomBytes of a table without a budget.
+const Unlimited = math.MaxInt64

@@ -1,0 +1,172 @@
+package examine
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"lakesql/catalog"
+	"lakesql/govern/internal/compact"
+	"lakesql/govern/internal/lifecycle"
+	"lakesql/govern/internal/policy"
+	"lakesql/internal/lake"
+	"lakesql/internal/memory"
+	"lakesql/internal/types"
+)
+
+// Procedures are what an examination borrows from those that CALL runs.
+type Procedures interface {
+	// Inspect runs a call that changes nothing.
+	Inspect(ctx context.Context, call Call) ([][]types.Value, error)
+	// Rules are those of rewrite_data_files without options.
+	Rules(table *catalog.Table) (compact.Rules, error)
+	// CountDistinct estimates the distinct values of some columns.
+	CountDistinct(ctx context.Context, rows lake.Table, columns []int) ([]int64, error)
+	// SparkTakes reports whether Spark can run a procedure on a table.
+	SparkTakes(procedure string, table *catalog.Table) bool
+}
+
+// examination is one look at one version of a table.
+type examination struct {
+	Request
+	Report
+	ctx        context.Context
+	procedures Procedures
+	table      *catalog.Table
+}
+
+// Table examines a table. What goes wrong with one kind becomes its finding, so that the others go on.
+func Table(ctx context.Context, procedures Procedures, table *catalog.Table, request Request) (Report, error) {
+	e := &examination{Request: request, Report: Report{Findings: map[policy.Kind]Finding{}}, ctx: ctx, procedures: procedures, table: table}
+	checks := map[policy.Kind]func() (Finding, error){policy.Lifecycle: e.lifecycle}
+	var err error
+	switch {
+	case table.IsFileset():
+		err = e.countFileset()
+	case table.IsPaimon():
+		checks[policy.Orphans], err = e.orphans, e.checkPaimon()
+	default:
+		checks[policy.Orphans], checks[policy.Expiry] = e.orphans, e.expiry
+		err = e.addIcebergChecks(checks)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	for kind := range policy.Every.All {
+		if check := checks[kind]; check != nil && (e.Kinds.Has(kind) || policy.Harmless.Has(kind)) {
+			finding, err := check()
+			if err != nil {
+				finding = Finding{Text: fmt.Sprintf("%s can't be planned: %v", kind, err), Err: err}
+			}
+			e.Findings[kind] = finding
+		}
+	}
+	return e.Report, context.Cause(ctx)
+}
+
+func (e *examination) call(procedure string) Call { return Call{Procedure: procedure, Table: e.table.Name()} }
+
+func (e *examination) dryRun(procedure string) ([][]types.Value, error) {
+	call := e.call(procedure)
+	call.DryRun = true
+	return e.procedures.Inspect(e.ctx, call)
+}
+
+// goesToSpark reports whether work of a size does.
+func (e *examination) goesToSpark(procedure string, sizeBytes int64) bool {
+	return !e.IsLocal && sizeBytes > e.Policy.SparkAboveBytes && e.procedures.SparkTakes(procedure, e.table)
+}
+
+// score weighs what each query saves by how often the table is queried. One that nobody queries still counts once.
+func (e *examination) score(savedBytes, costBytes int64) float64 {
+	return (1 + e.Usage.Queries) * float64(savedBytes) / float64(costBytes+requestBytes)
+}
+
+func (e *examination) countFileset() error {
+	files, err := e.table.FilesetFiles(e.ctx)
+	e.Totals = &Totals{DataFiles: int64(len(files))}
+	for _, file := range files {
+		e.Totals.SizeBytes += file.SizeBytes
+	}
+	return err
+}
+
+// checkPaimon only reports, since Paimon's writers compact and expire by themselves.
+func (e *examination) checkPaimon() error {
+	partitions, err := e.table.Partitions(e.ctx, catalog.Version{})
+	if err != nil {
+		return err
+	}
+	e.Totals, e.Findings[policy.Compaction] = &Totals{}, Finding{}
+	for _, partition := range partitions {
+		e.Totals.DataFiles, e.Totals.SizeBytes = e.Totals.DataFiles+partition.Files, e.Totals.SizeBytes+partition.SizeBytes
+	}
+	aspects, err := e.procedures.Inspect(e.ctx, e.call("table_health"))
+	for _, row := range aspects {
+		value, _ := strconv.ParseFloat(row[2].String(), 64) // NULL counts as 0
+		switch aspect, status, detail := row[0].S, row[1].S, row[3].S; {
+		case aspect == "snapshots":
+			e.Totals.Snapshots = int64(value)
+		case aspect == "small_files" && status != "ok":
+			e.Findings[policy.Compaction] = Finding{Text: detail, Penalty: saturating(float64(e.Totals.DataFiles), 200, 50)}
+		}
+	}
+	return err
+}
+
+func (e *examination) lifecycle() (Finding, error) {
+	if !lifecycle.HasPolicy(e.table) {
+		return Finding{}, nil
+	}
+	rows, err := e.dryRun("apply_lifecycle")
+	var parts, files, sizes [2]int64
+	const expiring, cooling = 0, 1
+	for _, row := range rows {
+		if fate := slices.Index([]string{expiring: "expire", cooling: "move to cold"}, row[1].S); fate >= 0 {
+			parts[fate], files[fate], sizes[fate] = parts[fate]+1, files[fate]+row[2].N.Int64(), sizes[fate]+row[4].N.Int64()
+		}
+	}
+	if parts[expiring]+parts[cooling] == 0 {
+		return Finding{}, err
+	}
+	unit := "partition"
+	if e.table.IsFileset() {
+		unit = "file"
+	}
+	text := fmt.Sprintf("the lifecycle has %s (%s) due to expire, and %s (%s) due for cold storage",
+		count(parts[expiring], unit), memory.FormatBytes(sizes[expiring]), count(parts[cooling], unit), memory.FormatBytes(sizes[cooling]))
+	freed := sizes[expiring] + sizes[cooling] + (files[expiring]+files[cooling])*requestBytes
+	remedy := &Remedy{Call: e.call("apply_lifecycle"), Bytes: sizes[cooling], Score: float64(freed) / float64(sizes[cooling]+requestBytes)}
+	return Finding{Text: text, Penalty: 5, Remedy: remedy}, err
+}
+
+func (e *examination) orphans() (Finding, error) {
+	rows, err := e.dryRun("remove_orphan_files")
+	if len(rows) == 0 {
+		return Finding{}, err
+	}
+	return Finding{
+		Text: fmt.Sprintf("its folders hold %s that no metadata names", count(len(rows), "old file")), Penalty: saturating(float64(len(rows)), 100, 5),
+		Remedy: &Remedy{Call: e.call("remove_orphan_files"), Score: math.Log2(1 + float64(len(rows)))},
+	}, err
+}
+
+func (e *examination) expiry() (Finding, error) {
+	tx, err := e.table.Begin()
+	if err != nil {
+		return Finding{}, err
+	}
+	defer tx.Rollback(e.ctx)
+	err = tx.Expire(e.ctx, catalog.Expiry{})
+	all := len(e.table.Snapshots())
+	due := all - len(tx.Table().Snapshots())
+	if due == 0 {
+		return Finding{}, err
+	}
+	return Finding{
+		Text: fmt.Sprintf("it has %s past retention, out of %d", count(due, "snapshot"), all), Penalty: saturating(float64(due), 100, 10),
+		Remedy: &Remedy{Call: e.call("expire_snapshots"), Score: math.Log2(1 + float64(due))},
+	}, err
+}

@@ -1,0 +1,51 @@
+package pilot
+
+import (
+	"math"
+	"time"
+
+	"lakesql/govern/internal/examine"
+	"lakesql/govern/internal/ledger"
+	"lakesql/govern/internal/policy"
+)
+
+// Records holds the Record of each table.
+const Records ledger.Shelf[Record] = "health"
+
+// Record is what the examinations of a table have found.
+type Record struct {
+	UUID   string      `json:"uuid"`
+	Format string      `json:"format"`
+	Mode   policy.Mode `json:"mode"`
+	// Version and Properties are digests of those that were examined.
+	Version    uint64    `json:"version"`
+	Properties uint64    `json:"properties"`
+	CheckedAt  time.Time `json:"checked-at"`
+	// Error is why the last examination failed.
+	Error string `json:"error,omitempty"`
+
+	Totals *examine.Totals      `json:"totals,omitempty"`
+	Notes  map[policy.Kind]Note `json:"notes,omitempty"`
+	// Periods are those of the kinds that are on, and Visits say when each was last looked at.
+	Periods map[policy.Kind]time.Duration `json:"periods,omitempty"`
+	Visits  map[policy.Kind]time.Time     `json:"visits,omitempty"`
+}
+
+// Note is a finding, with what became of it.
+type Note struct {
+	Text      string  `json:"text"`
+	Penalty   float64 `json:"penalty,omitempty"`
+	Statement string  `json:"statement,omitempty"`
+	// Held says why no task was made yet. HeldUntil is zero where that is a pause.
+	Held      string    `json:"held,omitempty"`
+	HeldUntil time.Time `json:"held-until,omitzero"`
+}
+
+// Health is 100 for a table that needs nothing, and 0 at worst.
+func (r *Record) Health() int64 {
+	health := 100.0
+	for _, note := range r.Notes {
+		health -= note.Penalty
+	}
+	return int64(math.Floor(max(health, 0)))
+}
