@@ -1,5 +1,5 @@
 // Package govern keeps tables healthy: it runs the maintenance procedures of
-// CALL, with Spark's names, arguments and results.
+// CALL, with Spark's names, arguments and results, and its Autopilot runs them unasked.
 //
 // Invariants:
 //   - A rewrite changes files, never rows, and commits through the same layer as
@@ -11,6 +11,7 @@ package govern
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"lakesql/catalog"
@@ -60,12 +61,21 @@ type Session struct {
 	// Progress and Warn may be called from several goroutines.
 	Progress func(Progress)
 	Warn     sqlerr.Warn
+
+	background *background
 }
 
 // Progress says how far a call has come. Total is 0 while it is unknown.
 type Progress struct {
 	Stage       string
 	Done, Total int64
+}
+
+func (p Progress) String() string {
+	if p.Total <= 0 {
+		return p.Stage
+	}
+	return fmt.Sprintf("%s: %d%%", p.Stage, min(100, 100*p.Done/p.Total))
 }
 
 // Run runs a call to its end, and returns rows of its Columns.

@@ -3,7 +3,6 @@ package govern
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"lakesql/catalog"
 	"lakesql/govern/internal/compact"
+	"lakesql/govern/internal/examine"
 	"lakesql/internal/lake"
 	"lakesql/internal/memory"
 	"lakesql/internal/plan"
@@ -20,8 +20,6 @@ import (
 // Beyond these, an aspect needs mending.
 const (
 	healthyDeleteShare = 0.1
-	// Manifests may number this many more than their size calls for.
-	spareManifests = 8
 	// A value of the sort key may lie within the bounds of this many files, on average.
 	healthyOverlap = 2
 )
@@ -51,8 +49,6 @@ func (j *job) tableHealth() error {
 	})
 }
 
-var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
 // report adds an aspect. remedy is a procedure and its further arguments, or nil if none applies.
 func (c checkup) report(aspect string, needsMending bool, value any, detail string, remedy ...string) {
 	status, call := "ok", any(nil)
@@ -60,13 +56,7 @@ func (c checkup) report(aspect string, needsMending bool, value any, detail stri
 		status = "mend"
 	}
 	if remedy != nil {
-		parts := plan.Map([]string{c.table.Name().Database, c.table.Name().Table}, func(part string) string {
-			if plainName.MatchString(part) {
-				return part
-			}
-			return "`" + strings.ReplaceAll(part, "`", "``") + "`"
-		})
-		table := "'" + strings.NewReplacer("'", "''", `\`, `\\`).Replace(strings.Join(parts, ".")) + "'"
+		table := examine.Literal(examine.Identifier(c.table.Name().Database) + "." + examine.Identifier(c.table.Name().Table))
 		call = fmt.Sprintf("CALL %s(%s)", remedy[0], strings.Join(append([]string{table}, remedy[1:]...), ", "))
 	}
 	c.addRow(aspect, status, value, detail, call)
@@ -100,10 +90,8 @@ func (c checkup) deleteRatio() error {
 
 func (c checkup) manifests() error {
 	manifests, err := c.table.Manifests(c.ctx, catalog.Version{})
-	// A manifest of the usual 8 MiB lists about this many files.
-	const filesPerManifest = 5000
 	detail := fmt.Sprintf("%d manifests of %s list %d data files", len(manifests), memory.FormatBytes(sizeOf(manifests)), len(c.files))
-	c.report("manifests", len(manifests) > len(c.files)/filesPerManifest+spareManifests, float64(len(manifests)), detail, "rewrite_manifests")
+	c.report("manifests", examine.HasTooManyManifests(len(manifests), len(c.files)), float64(len(manifests)), detail, "rewrite_manifests")
 	return err
 }
 

@@ -43,7 +43,11 @@ type job struct {
 
 func newJob(ctx context.Context, g *Governor, call *Call, session Session) *job {
 	session.TimeZone = cmp.Or(session.TimeZone, time.UTC)
-	return &job{Options: g.options, session: session, reads: &g.reads, ctx: ctx, args: call.arguments, dryRun: call.isDryRun(), columns: call.Columns()}
+	options := g.options
+	if session.background != nil {
+		options.Engine, options.Workers = session.background.engine, session.background.workers
+	}
+	return &job{Options: options, session: session, reads: &g.reads, ctx: ctx, args: call.arguments, dryRun: call.isDryRun(), columns: call.Columns()}
 }
 
 func (j *job) open() (err error) {
@@ -96,7 +100,19 @@ func (j *job) change(stage func(*catalog.Transaction) error) (*catalog.Transacti
 		return tx, err
 	}
 	j.stage("committing", 0)
-	return tx, tx.Commit(j.ctx)
+	return tx, j.commit(tx)
+}
+
+// commit lets a task of the autopilot wait for the transactions that it could make fail.
+func (j *job) commit(tx *catalog.Transaction) error {
+	if b := j.session.background; b != nil && b.beforeCommit != nil {
+		done, err := b.beforeCommit(j.ctx)
+		if err != nil {
+			return err
+		}
+		defer done()
+	}
+	return tx.Commit(j.ctx)
 }
 
 func (j *job) checkLocations(urls ...string) error {
@@ -173,14 +189,18 @@ func (j *job) inParallel(count int, limit int64, work func(ctx context.Context, 
 	return workers.Wait()
 }
 
-// addRow adds a row to the result. Nil and the zero time are NULL.
-func (j *job) addRow(cells ...any) {
+func (j *job) addRow(cells ...any) { j.result = append(j.result, rowOf(j.columns, cells...)) }
+
+// rowOf converts cells, of which nil and the zero time are NULL.
+func rowOf(columns []lake.Column, cells ...any) []types.Value {
 	row := make([]types.Value, len(cells))
 	for i, cell := range cells {
-		t := j.columns[i].Type
+		t := columns[i].Type
 		switch row[i] = types.NullValue(t); cell := cell.(type) {
 		case string:
 			row[i] = types.StringValue(cell)
+		case bool:
+			row[i] = types.BoolValue(cell)
 		case float64:
 			row[i] = types.DoubleValue(cell)
 		case int:
@@ -191,7 +211,7 @@ func (j *job) addRow(cells ...any) {
 			row[i].N, row[i].Null = types.Wide(cell.UnixMicro()), cell.IsZero()
 		}
 	}
-	j.result = append(j.result, row)
+	return row
 }
 
 // nullIfZero stands for an id or a size that isn't known.

@@ -1,6 +1,7 @@
 package govern
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -13,6 +14,7 @@ import (
 	"lakesql/catalog"
 	"lakesql/govern/internal/compact"
 	"lakesql/govern/internal/lifecycle"
+	"lakesql/govern/internal/policy"
 	"lakesql/storage"
 )
 
@@ -30,8 +32,10 @@ const (
 	keepHot  fate = "keep hot"
 )
 
-// CheckProperties returns an error if one of a table's lifecycle properties is wrong.
-func CheckProperties(table *catalog.Table) error { return lifecycle.Check(table) }
+// CheckProperties returns an error if one of a table's lifecycle.* or autopilot.* properties is wrong.
+func CheckProperties(table *catalog.Table) error {
+	return cmp.Or(lifecycle.Check(table), policy.Check(table.Properties()))
+}
 
 func (j *job) applyLifecycle() error {
 	return j.persist(func() error {

@@ -156,6 +156,9 @@ var procedures = map[string]procedure{
 }
 
 func (p procedure) allParameters() []arg.Parameter {
+	if p.run == nil {
+		return p.parameters
+	}
 	all := append([]arg.Parameter{{Name: "table", Kind: arg.Text, Required: true}}, p.parameters...)
 	if p.isReadOnly || slices.ContainsFunc(all, func(other arg.Parameter) bool { return other.Name == dryRun.Name }) {
 		return append(all, executor)
@@ -165,6 +168,7 @@ func (p procedure) allParameters() []arg.Parameter {
 
 var columnTypes = map[string]types.Type{
 	"int": types.Int32Type, "long": types.Int64Type, "double": types.DoubleType, "text": types.StringType, "time": types.TimestampType,
+	"bool": types.BoolType,
 }
 
 func parseColumns(pairs string) (columns []lake.Column) {

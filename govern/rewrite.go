@@ -91,6 +91,9 @@ func (c *compaction) plan() ([]*compact.Group, error) {
 	if err != nil {
 		return nil, err
 	}
+	if b := c.session.background; b != nil && b.files != nil {
+		files = slices.DeleteFunc(files, func(file *catalog.File) bool { return !b.files[file.URL] })
+	}
 	groups := compact.Plan(c.table, files, r.Rules, r.Order)
 	if len(groups) == 0 && len(files) > 0 && (c.args.Has("sort_order") || c.args.Text("strategy") == "sort") {
 		c.warn("nothing was sorted, since no files are too many, too small or too large; options => map('rewrite-all', 'true') sorts them all the same")
@@ -210,6 +213,15 @@ func filesOf(groups []*compact.Group) []*catalog.File {
 	return slices.Concat(plan.Map(groups, func(g *compact.Group) []*catalog.File { return g.Files })...)
 }
 
+// summary tells later rewrites how these files were made.
+func (c *compaction) summary() map[string]string {
+	summary := map[string]string{compact.SettingsKey: c.rewriter.Rules.Signature(c.rewriter.Order)}
+	if c.args.Has("sort_order") {
+		summary[compact.OrderKey] = c.args.Text("sort_order")
+	}
+	return summary
+}
+
 // rewrite replaces groups in one commit.
 func (c *compaction) rewrite(groups []*compact.Group) error {
 	r, outputs := c.rewriter, make([]compact.Output, len(groups))
@@ -227,7 +239,7 @@ func (c *compaction) rewrite(groups []*compact.Group) error {
 	change := catalog.Rewrite{
 		Branch: r.Version.Ref, Inputs: filesOf(groups), SpecID: r.Rules.SpecID, Sorted: c.isTableOrder,
 		NewSequenceNumber: !c.args.Flag("use-starting-sequence-number", true),
-		Traces:            map[*catalog.File]catalog.Trace{}, Summary: map[string]string{compact.SettingsKey: r.Rules.Signature(r.Order)},
+		Traces:            map[*catalog.File]catalog.Trace{}, Summary: c.summary(),
 	}
 	for _, output := range outputs {
 		change.Files = append(change.Files, output.Files...)

@@ -180,7 +180,7 @@ func (r *sparkRewrite) publish() error {
 		Branch: r.rewriter.Version.Ref, Inputs: inputs, SpecID: r.rewriter.Rules.SpecID, NewSequenceNumber: !r.args.Flag("use-starting-sequence-number", true),
 		Files: plan.Map(outputs, (*catalog.File).Written), KeepFiles: true,
 		Sorted:  !slices.ContainsFunc(outputs, func(file *catalog.File) bool { return file.SortOrderID != table.SortOrderID() }),
-		Summary: map[string]string{compact.SettingsKey: r.rewriter.Rules.Signature(r.rewriter.Order)},
+		Summary: r.summary(),
 	}
 	for _, key := range []string{"engine-name", "engine-version", "iceberg-version", "app-id"} {
 		if value := head.Summary[key]; value != "" {
@@ -229,9 +229,12 @@ func (r *sparkRewrite) endScratch(ctx context.Context, table *catalog.Table, cha
 	if err = tx.DiscardBranch(ctx, r.scratch, r.fork.ID); err == nil && change != nil {
 		err = tx.Rewrite(ctx, *change)
 	}
+	if err == nil && change != nil {
+		err = r.commit(tx)
+	} else if err == nil {
+		err = tx.Commit(ctx)
+	}
 	if err != nil {
-		return err
-	} else if err := tx.Commit(ctx); err != nil {
 		return err
 	}
 	r.removedDeletes = tx.Count("removed-delete-files")

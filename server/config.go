@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"lakesql/catalog"
+	"lakesql/govern"
 	"lakesql/server/internal/access"
 	"lakesql/server/internal/machine"
 	"lakesql/storage"
@@ -63,10 +65,42 @@ type Config struct {
 	// SparkCatalog is the name that the default catalog has there, by default "lakesql".
 	Spark, SparkCatalog string
 
+	Autopilot Autopilot
+
 	// BatchRows and DisabledRules are for tests: neither changes any answer. See Rules.
 	BatchRows     int
 	DisabledRules []string
 }
+
+// Autopilot says whether an engine keeps tables healthy by itself, and how.
+// Its tasks reach only the local files that SQL from a Listener may.
+type Autopilot struct {
+	Enabled bool
+	// Defaults are autopilot.* properties, with or without that prefix, for the tables that don't set them.
+	Defaults map[string]string
+	// Databases has such defaults by a database's name, or by a pattern with * and ?. They win over Defaults.
+	Databases map[string]map[string]string
+	// State is sqlite:PATH or postgres://..., which all servers of a lake must
+	// share. It defaults to a Catalog in PostgreSQL, or else to a file in StateDir.
+	State string
+}
+
+const autopilotFile = "autopilot.db"
+
+func (c Config) autopilot() govern.AutopilotOptions {
+	a := c.Autopilot
+	options := govern.AutopilotOptions{Enabled: a.Enabled, Defaults: a.Defaults, Databases: a.Databases, StateURI: a.State}
+	// One PostgreSQL may hold the catalogs of several lakes.
+	options.Schema = strings.ToLower(notInSchemaName.ReplaceAllString(cmp.Or(c.CatalogProperties["catalog-name"], "lakesql"), "_")) + "_autopilot"
+	if a.State == "" && strings.HasPrefix(c.Catalog, "postgres") {
+		options.StateURI = c.Catalog
+	} else if a.State == "" && c.StateDir != "" {
+		options.StateURI = "sqlite:" + filepath.Join(c.StateDir, autopilotFile)
+	}
+	return options
+}
+
+var notInSchemaName = regexp.MustCompile(`^\d|\W`)
 
 func (c Config) withDefaults() (Config, error) {
 	if c.MemoryLimitBytes < 0 || c.Workers < 0 || c.BatchRows < 0 || c.MaxConnections < 0 {
@@ -102,13 +136,13 @@ func (c Config) catalogs() catalog.Config {
 }
 
 func (c Config) policy() (*access.Policy, error) {
-	warehouses, uris := []string{c.Warehouse}, []string{c.Catalog}
+	warehouses, uris := []string{c.Warehouse}, []string{c.Catalog, c.Autopilot.State}
 	for _, attached := range c.Attached {
 		warehouses, uris = append(warehouses, attached.Warehouse), append(uris, attached.URI)
 	}
 	private := append(slices.Clone(c.PrivateFiles), c.TLSKey)
 	if c.StateDir != "" {
-		private = append(private, filepath.Join(c.StateDir, "catalog.db"), filepath.Join(c.StateDir, ownKeyFile))
+		private = append(private, filepath.Join(c.StateDir, "catalog.db"), filepath.Join(c.StateDir, autopilotFile), filepath.Join(c.StateDir, ownKeyFile))
 	}
 	if c.Storage.CacheDir != "" {
 		private = append(private, filepath.Join(c.Storage.CacheDir, "ranges-v"))

@@ -72,10 +72,10 @@ func (e *Engine) start(ctx context.Context) error {
 			return err
 		}
 	}
-	e.host, err = session.NewHost(session.Options{
+	e.host, err = session.NewHost(ctx, session.Options{
 		Store: e.store, Catalog: e.catalog, Budget: memory.NewBudget(e.config.MemoryLimitBytes), Policy: policy,
 		SpillDir: e.config.SpillDir, Workers: e.config.Workers, BatchRows: e.config.BatchRows, DisabledRules: e.config.DisabledRules,
-		MaxConnections: e.config.MaxConnections, Spark: e.spark,
+		MaxConnections: e.config.MaxConnections, Spark: e.spark, Autopilot: e.config.autopilot(),
 	})
 	if err != nil || e.config.RootPassword == "" {
 		return err

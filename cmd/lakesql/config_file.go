@@ -19,9 +19,10 @@ import (
 
 // configFile holds the keys that are no flag, and then all others.
 type configFile struct {
-	Catalogs          []catalog.Attachment `yaml:"catalogs"`
-	CatalogProperties map[string]string    `yaml:"catalog-properties"`
-	Flags             map[string]yaml.Node `yaml:",inline"`
+	Catalogs           []catalog.Attachment         `yaml:"catalogs"`
+	CatalogProperties  map[string]string            `yaml:"catalog-properties"`
+	AutopilotDatabases map[string]map[string]string `yaml:"autopilot-databases"`
+	Flags              map[string]yaml.Node         `yaml:",inline"`
 }
 
 // applyConfigFile sets the flags that have no value yet. One file serves all commands, so it may hold the flags of any.
@@ -37,6 +38,7 @@ func (s *settings) applyConfigFile(cmd *cobra.Command) error {
 		return err
 	}
 	s.config.Attached, s.config.CatalogProperties = file.Catalogs, file.CatalogProperties
+	s.config.Autopilot.Databases = file.AutopilotDatabases
 	known := configKeys(cmd.Root())
 	for _, key := range slices.Sorted(maps.Keys(file.Flags)) {
 		node := file.Flags[key]
@@ -53,7 +55,7 @@ func (s *settings) applyConfigFile(cmd *cobra.Command) error {
 }
 
 func configKeys(root *cobra.Command) []string {
-	keys := []string{"catalogs", "catalog-properties"}
+	keys := []string{"catalogs", "catalog-properties", "autopilot-databases"}
 	for _, cmd := range root.Commands() {
 		if cmd.Flags().Lookup("config") == nil {
 			continue
@@ -70,8 +72,15 @@ func configKeys(root *cobra.Command) []string {
 
 func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, node *yaml.Node) error {
 	values := []*yaml.Node{node}
-	if _, repeatable := flag.Value.(pflag.SliceValue); repeatable && node.Kind == yaml.SequenceNode {
+	_, isList := flag.Value.(pflag.SliceValue)
+	_, isPairs := flag.Value.(*pairs)
+	if (isList || isPairs) && node.Kind == yaml.SequenceNode {
 		values = node.Content
+	} else if isPairs && node.Kind == yaml.MappingNode {
+		values = nil
+		for pair := range slices.Chunk(node.Content, 2) {
+			values = append(values, &yaml.Node{Kind: pair[1].Kind, Tag: pair[1].Tag, Value: pair[0].Value + "=" + pair[1].Value})
+		}
 	}
 	for _, value := range values {
 		if value.Kind != yaml.ScalarNode || value.Tag == "!!null" {

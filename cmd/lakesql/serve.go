@@ -59,6 +59,7 @@ func addServerFlags(cmd *cobra.Command, config *server.Config) *serving {
 	flags.BoolVar(&config.RequireTLS, "require-tls", false, "refuse clients without TLS")
 	flags.IntVar(&config.MaxConnections, "max-connections", 1000, "most clients at once")
 	flags.DurationVar(&s.drainTimeout, "drain-timeout", 30*time.Second, "how long running statements may take after SIGTERM or Ctrl-C")
+	addAutopilotFlags(flags, &config.Autopilot)
 	return s
 }
 

@@ -41,6 +41,7 @@ func addEngineFlags(cmd *cobra.Command) *settings {
 	flags.StringVar(&s.config.Warehouse, "warehouse", "", "`folder` or URL (s3://, gs://, abfss://) for new tables (default: under ~/.lakesql)")
 	flags.StringArrayVar(&s.catalogs, "catalog", nil, "`URI` of a catalog in place of the embedded one, or NAME=URI to attach one; repeatable")
 	flags.StringVar(&s.config.StateDir, "state-dir", "", "`folder` of the embedded catalog (default: the warehouse if that is local)")
+	flags.StringVar(&s.config.Autopilot.State, "autopilot-state", "", "postgres:// or sqlite: `URI` of the autopilot's state (default: a PostgreSQL catalog, or else the state folder)")
 	flags.StringArrayVar(&s.config.AllowPaths, "allow-path", nil, "local `folder` that MySQL clients may read; repeatable")
 	flags.Var((*byteSize)(&s.config.MemoryLimitBytes), "memory-limit", "memory for all queries, such as 8GiB (default: 70% of the machine or container)")
 	flags.StringVar(&s.config.SpillDir, "spill-dir", "", "`folder` for what doesn't fit in memory (default: the temporary folder)")
@@ -116,7 +117,7 @@ func applyEnvironment(flags *pflag.FlagSet) (err error) {
 		switch flag.Name {
 		case "allow-path":
 			values = filepath.SplitList(text)
-		case "catalog":
+		case "catalog", "autopilot-default":
 			values = strings.Split(text, "\n")
 		}
 		for _, value := range values {

@@ -39,17 +39,24 @@ class Session:
 
 
 class Lakesql:
-    """`lakesql serve` on a free port, which runs until the `with` block ends."""
+    """`lakesql serve` on a free port, which runs until the `with` block ends.
+
+    Most tests count files or snapshots, so the autopilot is off unless it is asked for.
+    """
 
     def __init__(
-        self, *flags: str | Path, env: Mapping[str, str] | None = None, binary: Path = BIN / "lakesql"
+        self,
+        *flags: str | Path,
+        env: Mapping[str, str] | None = None,
+        binary: Path = BIN / "lakesql",
+        autopilot: bool = False,
     ) -> None:
         self.folder = tempfile.TemporaryDirectory()
         self.log = Path(self.folder.name) / "log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [binary, "serve", "--listen", "127.0.0.1:0", *flags],
-                env={**os.environ, **(env or {})},
+                env={**os.environ, **({} if autopilot else {"LAKESQL_AUTOPILOT": "off"}), **(env or {})},
                 cwd=self.folder.name,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -41,14 +41,20 @@ type examination struct {
 func Table(ctx context.Context, procedures Procedures, table *catalog.Table, request Request) (Report, error) {
 	e := &examination{Request: request, Report: Report{Findings: map[policy.Kind]Finding{}}, ctx: ctx, procedures: procedures, table: table}
 	checks := map[policy.Kind]func() (Finding, error){policy.Lifecycle: e.lifecycle}
+	if !table.IsFileset() {
+		checks[policy.Orphans] = e.orphans
+	}
+	if !table.IsFileset() && !table.IsPaimon() {
+		checks[policy.Expiry] = e.expiry
+	}
 	var err error
 	switch {
+	case e.Kinds&policy.Harmless == 0 && !e.NeedsTotals:
 	case table.IsFileset():
 		err = e.countFileset()
 	case table.IsPaimon():
-		checks[policy.Orphans], err = e.orphans, e.checkPaimon()
+		err = e.checkPaimon()
 	default:
-		checks[policy.Orphans], checks[policy.Expiry] = e.orphans, e.expiry
 		err = e.addIcebergChecks(checks)
 	}
 	if err != nil {
@@ -66,7 +72,9 @@ func Table(ctx context.Context, procedures Procedures, table *catalog.Table, req
 	return e.Report, context.Cause(ctx)
 }
 
-func (e *examination) call(procedure string) Call { return Call{Procedure: procedure, Table: e.table.Name()} }
+func (e *examination) call(procedure string) Call {
+	return Call{Procedure: procedure, Table: e.table.Name()}
+}
 
 func (e *examination) dryRun(procedure string) ([][]types.Value, error) {
 	call := e.call(procedure)

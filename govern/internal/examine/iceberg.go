@@ -45,11 +45,8 @@ type iceberg struct {
 	rows       int64
 }
 
-// addIcebergChecks adds those of all harmless kinds or none, since they share the reading of the manifests.
+// addIcebergChecks adds those of all harmless kinds, since they share the reading of the manifests.
 func (e *examination) addIcebergChecks(checks map[policy.Kind]func() (Finding, error)) error {
-	if e.Kinds&policy.Harmless == 0 && !e.NeedsTotals {
-		return nil
-	}
 	t := &iceberg{examination: e, snapshots: map[int64]catalog.Snapshot{}}
 	for _, snapshot := range e.table.Snapshots() {
 		t.snapshots[snapshot.ID] = snapshot

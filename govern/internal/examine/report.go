@@ -116,7 +116,9 @@ func Identifier(name string) string {
 }
 
 // Literal spells a string in SQL.
-func Literal(text string) string { return "'" + strings.NewReplacer("'", "''", `\`, `\\`).Replace(text) + "'" }
+func Literal(text string) string {
+	return "'" + strings.NewReplacer("'", "''", `\`, `\\`).Replace(text) + "'"
+}
 
 // count spells a number of things.
 func count[N int | int64](n N, thing string) string {

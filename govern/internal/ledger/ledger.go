@@ -182,4 +182,6 @@ func IgnoreNoRows(err error) error {
 }
 
 // Text returns s as PostgreSQL can store it.
-func Text(s string) string { return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", "\uFFFD"), "\uFFFD") }
+func Text(s string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", "\uFFFD"), "\uFFFD")
+}

@@ -136,6 +136,8 @@ func (p *Pilot) Review(task *queue.Task) {
 	lane.mu.Lock()
 	defer lane.mu.Unlock()
 	e := lane.entry(task.Table)
-	e.deferred |= task.Kind.Set()
+	if task.State == queue.Succeeded {
+		e.mended |= task.Kind.Set()
+	}
 	lane.extendBurst(e, Commit)
 }

@@ -60,9 +60,10 @@ type entry struct {
 	// wanted are the kinds to look at next, and source says why.
 	wanted policy.Set
 	source Source
-	// due is the end of a burst that began at burstStart. The deferred kinds are wanted then, beside the harmless ones.
+	// due is the end of a burst that began at burstStart.
 	due, burstStart time.Time
-	deferred        policy.Set
+	// mended are the kinds whose tasks have succeeded since the last examination.
+	mended policy.Set
 	// held are the kinds that were held back. They are looked at again at heldUntil, or else when a pause ends.
 	held      policy.Set
 	heldUntil time.Time
@@ -141,8 +142,8 @@ func (l *lane) tick(now time.Time, isLeader bool) {
 	}
 	for e := range l.timed {
 		if !e.due.IsZero() && !e.due.After(now) {
-			l.want(e, policy.Harmless|e.deferred, "")
-			e.due, e.deferred = time.Time{}, 0
+			e.due = time.Time{}
+			l.want(e, policy.Harmless, "")
 		}
 		if !e.heldUntil.IsZero() && !e.heldUntil.After(now) {
 			l.release(e)
@@ -182,18 +183,18 @@ func (l *lane) dispatch() {
 		e := (*list)[0]
 		// An entry that became urgent is in both lists.
 		if *list = (*list)[1:]; e.isListed && l.entries[e.name] == e {
-			kinds, source := e.wanted, e.source
-			e.wanted, e.isListed, e.isUrgent, e.isBusy = 0, false, false, true
+			v := &visit{Pilot: l.pilot, lane: l, kinds: e.wanted, mended: e.mended, source: e.source}
+			e.wanted, e.mended, e.isListed, e.isUrgent, e.isBusy = 0, 0, false, false, true
 			if e.due.IsZero() {
 				e.source = ""
 			}
 			l.brisk, l.busy = l.brisk+1, l.busy+1
-			l.pilot.running.Go(func() { l.examine(e, kinds, source) })
+			l.pilot.running.Go(func() { l.examine(e, v) })
 		}
 	}
 }
 
-func (l *lane) examine(e *entry, kinds policy.Set, source Source) {
+func (l *lane) examine(e *entry, v *visit) {
 	makeRoom := sync.OnceFunc(func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -205,8 +206,8 @@ func (l *lane) examine(e *entry, kinds policy.Set, source Source) {
 	defer slow.Stop()
 	ctx, cancel := context.WithTimeout(l.pilot.ctx, examinationTimeout)
 	defer cancel()
-	visit := &visit{Pilot: l.pilot, lane: l, kinds: kinds, source: source}
-	err := visit.run(ctx, e.name)
+	kinds := v.kinds
+	err := v.run(ctx, e.name)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -226,7 +227,7 @@ func (l *lane) examine(e *entry, kinds policy.Set, source Source) {
 		e.failures, e.held, e.heldUntil, l.timed[e] = min(e.failures+1, 10), e.held|kinds, l.pilot.now().Add(pause), struct{}{}
 	default:
 		e.failures = 0
-		l.adopt(e, &visit.record)
+		l.adopt(e, &v.record)
 	}
 	if e.wanted != 0 {
 		l.want(e, 0, Periodic)

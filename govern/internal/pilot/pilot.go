@@ -45,7 +45,8 @@ type Lake interface {
 type Table interface {
 	Name() catalog.Name
 	UUID() string
-	Format() string
+	// Format returns its name, and the kinds that apply to it.
+	Format() (name string, kinds policy.Set)
 	// Version changes with the table. It is the MetadataFile that List gives, if that gives one.
 	Version() string
 	Properties() map[string]string

@@ -24,7 +24,9 @@ type Simulation struct {
 type simulationKey struct{}
 
 // NewSimulation returns a clock that stands at a moment.
-func NewSimulation(now time.Time) *Simulation { return &Simulation{Poll: 10 * time.Millisecond, now: now} }
+func NewSimulation(now time.Time) *Simulation {
+	return &Simulation{Poll: 10 * time.Millisecond, now: now}
+}
 
 // Context returns one under which Start joins the simulation.
 func (s *Simulation) Context(ctx context.Context) context.Context {

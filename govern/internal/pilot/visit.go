@@ -26,9 +26,10 @@ var errGone = errors.New("no table has that name")
 // visit is one examination of a table, with the tasks that come of it.
 type visit struct {
 	*Pilot
-	lane   *lane
-	kinds  policy.Set
-	source Source
+	lane *lane
+	// kinds are looked at. What was noted of the mended ones no longer holds.
+	kinds, mended policy.Set
+	source        Source
 
 	table  Table
 	policy policy.Policy
@@ -53,6 +54,9 @@ func (p *Pilot) RunNow(ctx context.Context, name catalog.Name, kinds policy.Set)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if format, applicable := table.Format(); kinds&^applicable != 0 {
+		return nil, sqlerr.New(sqlerr.NotSupported, "%s has the format %s, which takes no task of that kind", table.Name(), format)
 	}
 	v := &visit{Pilot: p, lane: p.laneOf(p.lake.SourceOf(table.Name().Database)), kinds: kinds, source: Manual}
 	err = v.run(ctx, table.Name())
@@ -83,12 +87,14 @@ func (v *visit) run(ctx context.Context, name catalog.Name) (err error) {
 
 func (v *visit) examine(ctx context.Context) (err error) {
 	defer sqlerr.Catch(&err)
+	format, applicable := v.table.Format()
 	if v.policy, err = v.policyOf(v.table); err != nil {
-		v.record = Record{Format: v.table.Format(), Mode: policy.Off}
+		v.record = Record{Format: format, Mode: policy.Off}
 		return err
 	}
+	lastVersion := v.record.Version
 	isNew, err := v.renewRecord(ctx)
-	switch {
+	switch v.record.Format = format; {
 	case v.source == Manual:
 		v.kinds = cmp.Or(v.kinds, v.policy.OnRequest)
 	case isNew || v.record.Error != "":
@@ -99,11 +105,12 @@ func (v *visit) examine(ctx context.Context) (err error) {
 	if err != nil || v.policy.Mode == policy.Off && v.source != Manual {
 		return err
 	}
-	report, err := v.look(ctx, v.table, examine.Request{Kinds: v.kinds, Policy: &v.policy, NeedsTotals: true}, v.source == Manual)
+	needsTotals := v.record.Totals == nil || v.record.Version != lastVersion || v.mended != 0 || applicable&policy.Harmless == 0
+	report, err := v.look(ctx, v.table, examine.Request{Kinds: v.kinds, Policy: &v.policy, NeedsTotals: needsTotals}, v.source == Manual)
 	if err != nil {
 		return err
 	}
-	v.record.Totals = report.Totals
+	v.record.Totals = cmp.Or(report.Totals, v.record.Totals)
 	for kind := range v.kinds.All {
 		v.record.Visits[kind] = v.now()
 	}
@@ -111,7 +118,10 @@ func (v *visit) examine(ctx context.Context) (err error) {
 }
 
 func (p *Pilot) policyOf(table Table) (policy.Policy, error) {
-	return p.defaults.Of(table.Name(), table.Properties(), table.IsOurs())
+	rules, err := p.defaults.Of(table.Name(), table.Properties(), table.IsOurs())
+	_, applicable := table.Format()
+	rules.Kinds, rules.OnRequest = rules.Kinds&applicable, rules.OnRequest&applicable
+	return rules, err
 }
 
 // renewRecord starts the record afresh if the table or its properties are new, and reports that.
@@ -121,7 +131,7 @@ func (v *visit) renewRecord(ctx context.Context) (isNew bool, err error) {
 		if v.record.UUID != "" {
 			err = v.Queue.Wake(ctx, v.table.Name(), time.Time{}) // what its tasks wait for may have been lifted
 		}
-		v.record = Record{UUID: v.table.UUID(), Format: v.table.Format(), Mode: v.policy.Mode, Properties: properties}
+		v.record = Record{UUID: v.table.UUID(), Mode: v.policy.Mode, Properties: properties}
 	}
 	r := &v.record
 	r.Version, r.Periods = digest(v.defaultsText, v.table.Version()), map[policy.Kind]time.Duration{}
@@ -175,7 +185,7 @@ func (p *Pilot) room(ctx context.Context, rules *policy.Policy) (bytes int64, ti
 func (v *visit) act(ctx context.Context, findings map[policy.Kind]examine.Finding) error {
 	var rewrite *queue.Task
 	var failure error
-	maps.DeleteFunc(v.record.Notes, func(kind policy.Kind, _ Note) bool { return v.kinds.Has(kind) })
+	maps.DeleteFunc(v.record.Notes, func(kind policy.Kind, _ Note) bool { return (v.kinds | v.mended).Has(kind) })
 	for kind := range policy.Every.All {
 		finding, isFound := findings[kind]
 		if !isFound {

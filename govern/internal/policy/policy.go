@@ -129,7 +129,9 @@ func (d Defaults) patternsOf(database string) (patterns []string) {
 			patterns = append(patterns, pattern)
 		}
 	}
-	weight := func(pattern string) int { return 2*len(pattern) - 3*strings.Count(pattern, "*") - strings.Count(pattern, "?") }
+	weight := func(pattern string) int {
+		return 2*len(pattern) - 3*strings.Count(pattern, "*") - strings.Count(pattern, "?")
+	}
 	slices.SortFunc(patterns, func(a, b string) int { return cmp.Or(weight(a)-weight(b), strings.Compare(a, b)) })
 	return patterns
 }

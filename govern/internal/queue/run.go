@@ -27,7 +27,9 @@ const (
 )
 
 // backOff is the pause after a number of failed attempts.
-func backOff(attempts int64) time.Duration { return firstBackOff << (2 * min(max(attempts-1, 0), maxAttempts)) }
+func backOff(attempts int64) time.Duration {
+	return firstBackOff << (2 * min(max(attempts-1, 0), maxAttempts))
+}
 
 // Verdict is an error that says what becomes of its task.
 type Verdict struct {
@@ -51,7 +53,9 @@ type worker struct {
 	queue *Queue
 }
 
-func (*worker) NextRetry(j *river.Job[job]) time.Time { return time.Now().Add(backOff(int64(j.Attempt))) }
+func (*worker) NextRetry(j *river.Job[job]) time.Time {
+	return time.Now().Add(backOff(int64(j.Attempt)))
+}
 
 // Work returns an error only if the ledger fails, or the task is to be retried.
 func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {

@@ -103,7 +103,9 @@ func (s Tasks) Last(ctx context.Context, table catalog.Name, kind policy.Kind) (
 }
 
 // Each visits all tasks, oldest first. Visit must not use the ledger.
-func (s Tasks) Each(ctx context.Context, visit func(*Task)) error { return s.each(ctx, "ORDER BY id", visit) }
+func (s Tasks) Each(ctx context.Context, visit func(*Task)) error {
+	return s.each(ctx, "ORDER BY id", visit)
+}
 
 func (s Tasks) each(ctx context.Context, clauses string, visit func(*Task)) error {
 	return s.Ledger.Each(ctx, func(scan ledger.Scanner) error {

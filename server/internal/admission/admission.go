@@ -40,6 +40,13 @@ type Queue struct {
 // NewQueue returns an empty queue.
 func NewQueue(budget Budget) *Queue { return &Queue{budget: budget} }
 
+// Len returns how many statements run, and how many wait.
+func (q *Queue) Len() (running, waiting int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.running), len(q.waiting)
+}
+
 // Request describes a statement.
 type Request struct {
 	// Bytes guesses the statement's need. It is called only when the budget is tight. Nil means large.

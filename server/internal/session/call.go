@@ -24,6 +24,8 @@ func (st *statement) call(parsed *dialect.Call) (*Result, error) {
 	call, err := st.bindCall(parsed)
 	if err != nil {
 		return nil, err
+	} else if call.Steers() {
+		return st.steer(call)
 	}
 	table, err := st.tableOfCall(call)
 	if err != nil {
@@ -128,11 +130,7 @@ func (st *statement) filterOf(table catalog.Name, condition string) (lake.Predic
 }
 
 func (st *statement) showProgress(progress govern.Progress) {
-	state := progress.Stage
-	if progress.Total > 0 {
-		state = fmt.Sprintf("%s: %d%%", state, min(100, 100*progress.Done/progress.Total))
-	}
-	st.activity.SetState(state)
+	st.activity.SetState(progress.String())
 	if st.onProgress != nil {
 		st.onProgress(progress)
 	}

@@ -46,24 +46,27 @@ type Options struct {
 	DisabledRules  []string
 	MaxConnections int
 	Spark          *govern.Spark
+	// Autopilot gets its Host from the host.
+	Autopilot govern.AutopilotOptions
 }
 
 // Host makes sessions. It is safe for concurrent use.
 type Host struct {
-	options  Options
-	executor *exec.Engine
-	builtin  *builtin.Engine
-	governor *govern.Governor
-	accounts *accounts.Store
-	queue    *admission.Queue
-	activity activity.Registry
-	started  time.Time
+	options   Options
+	executor  *exec.Engine
+	builtin   *builtin.Engine
+	governor  *govern.Governor
+	autopilot *govern.Autopilot
+	accounts  *accounts.Store
+	queue     *admission.Queue
+	activity  activity.Registry
+	started   time.Time
 
 	lastSessionID atomic.Uint32
 }
 
 // NewHost returns a host, which uses the store and the catalog but doesn't own them.
-func NewHost(options Options) (*Host, error) {
+func NewHost(ctx context.Context, options Options) (*Host, error) {
 	engine, err := builtin.New(globalVariables(options))
 	if err != nil {
 		return nil, err
@@ -75,14 +78,20 @@ func NewHost(options Options) (*Host, error) {
 		Store: options.Store, Catalog: options.Catalog, Engine: executor, Budget: options.Budget, Workers: options.Workers, SpillDir: options.SpillDir,
 		Spark: options.Spark,
 	})
-	return &Host{
+	h := &Host{
 		options: options, executor: executor, builtin: engine, governor: governor, started: time.Now(),
 		accounts: accounts.NewStore(options.Catalog), queue: admission.NewQueue(options.Budget),
-	}, nil
+	}
+	if err := h.startAutopilot(ctx); err != nil {
+		return nil, errors.Join(err, engine.Close())
+	}
+	return h, nil
 }
 
 // Close ends the host, whose sessions must have ended.
-func (h *Host) Close() error { return errors.Join(h.governor.Close(), h.builtin.Close()) }
+func (h *Host) Close() error {
+	return errors.Join(h.autopilot.Close(), h.governor.Close(), h.builtin.Close())
+}
 
 // Accounts returns the users, roles and grants.
 func (h *Host) Accounts() *accounts.Store { return h.accounts }

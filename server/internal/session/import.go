@@ -44,7 +44,7 @@ func (s *Session) Import(ctx context.Context, table string, columns []lake.Colum
 			return err
 		}
 		batches := &importation{statement: st, name: name, columns: columns, next: next}
-		if _, _, err := st.findTarget(batches); sqlerr.CodeOf(err) == noSuchTable || sqlerr.CodeOf(err) == unknownDatabase {
+		if _, _, err := st.findTarget(batches, func(catalog.Name) {}); sqlerr.CodeOf(err) == noSuchTable || sqlerr.CodeOf(err) == unknownDatabase {
 			err = batches.create()
 			rows = batches.rows
 			return err

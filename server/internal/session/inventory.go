@@ -11,6 +11,7 @@ import (
 
 	"lakesql/catalog"
 	"lakesql/internal/lake"
+	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/server/internal/accounts"
@@ -46,7 +47,7 @@ func (i inventory) FindDatabase(ctx context.Context, name string) (string, error
 
 func (i inventory) Objects(ctx context.Context, database string) ([]builtin.Object, error) {
 	if database == systemDatabase {
-		return []builtin.Object{{Name: queriesTable.Table, IsSystem: true}}, nil
+		return plan.Map(systemTableNames(), func(name string) builtin.Object { return builtin.Object{Name: name, IsSystem: true} }), nil
 	}
 	all, err := i.objectsOf(ctx, database)
 	if i.rights.Has(accounts.Select | accounts.ShowView) {

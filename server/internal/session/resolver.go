@@ -120,17 +120,22 @@ func (r resolver) tableRelation(name catalog.Name, part string, asked planner.Ta
 	if version != (catalog.Version{}) {
 		return r.lakeRelation(read, err) // its filters may number other columns than the table has now
 	}
-	return r.lakeRelation(watchedTable{read, func(filter lake.Predicate) { r.host.governor.NoteRead(table, filter) }}, err)
+	return r.lakeRelation(watchedTable{read, table, r.host}, err)
 }
 
-// watchedTable tells of each read of its files, which keeps their partitions hot.
+// watchedTable tells of each read of its files, which keeps their partitions hot, and of each scan, from which the autopilot learns.
 type watchedTable struct {
 	lake.Table
-	note func(lake.Predicate)
+	stored *catalog.Table
+	host   *Host
+}
+
+func (t watchedTable) Scanned(scan lake.Scanned) {
+	t.host.autopilot.NoteScan(t.stored, t.Columns(), scan)
 }
 
 func (t watchedTable) Files(ctx context.Context, filter lake.Predicate, skipped func(files int)) iter.Seq2[lake.File, error] {
-	t.note(filter)
+	t.host.governor.NoteRead(t.stored, filter)
 	return t.Table.Files(ctx, filter, skipped)
 }
 

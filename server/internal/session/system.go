@@ -34,6 +34,9 @@ func (st *statement) serverTable(name catalog.Name, rights accounts.Rights) (pla
 	case userTable:
 		return planner.Relation{Columns: userColumns, Rows: st.userRows}, st.check(rights, accounts.Select, name)
 	}
+	if name.Database == systemDatabase && autopilotTables[name.Table] != nil {
+		return st.autopilotTable(name.Table, rights), nil
+	}
 	return planner.Relation{}, errNoTable(name)
 }
 

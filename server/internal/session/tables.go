@@ -219,6 +219,8 @@ func (st *statement) alterTable(alter *dialect.AlterTable) error {
 	for _, change := range alter.Changes {
 		if ref, ok := change.(catalog.SetRef); ok && ref.Branch && ref.Replace {
 			needed = toMaintain // it can roll the table back
+		} else if changesPolicy(change) {
+			needed = toMaintain
 		}
 	}
 	name, err := st.qualifyFor(needed, alter.Name)

@@ -19,10 +19,13 @@ type transaction struct {
 	// defined is set once CREATE, ALTER, DROP, RENAME or CALL has run, which no rollback undoes.
 	defined bool
 	staged  *catalog.Transaction
+	// holds has the release of each.
+	holds map[hold]func()
 }
 
 // commit ends the transaction, whatever its result.
 func (t *transaction) commit(ctx context.Context) error {
+	defer releaseAll(t.holds)
 	staged := t.staged
 	*t = transaction{}
 	if staged == nil {
@@ -39,6 +42,7 @@ func (t *transaction) rollback(ctx context.Context) {
 	if t.staged != nil {
 		t.staged.Rollback(context.WithoutCancel(ctx))
 	}
+	releaseAll(t.holds)
 	*t = transaction{}
 }
 

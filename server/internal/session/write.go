@@ -98,7 +98,7 @@ func (t *target) writeFiles(ctx context.Context, next func() (*vector.Batch, err
 }
 
 // findTarget returns the table that a change names, and the branch if it names one.
-func (st *statement) findTarget(change change) (*catalog.Table, string, error) {
+func (st *statement) findTarget(change change, beforeLoad func(catalog.Name)) (*catalog.Table, string, error) {
 	written, err := change.changedTable()
 	if err != nil {
 		return nil, "", err
@@ -111,6 +111,7 @@ func (st *statement) findTarget(change change) (*catalog.Table, string, error) {
 	if part != "" && (!isBranch || branch == "") {
 		return nil, "", sqlerr.New(notUpdatable, "%s is read-only: only a table or one of its branches can be changed", written)
 	}
+	beforeLoad(name)
 	table, err := st.baseTable(name)
 	if err != nil {
 		return nil, "", err
@@ -122,7 +123,7 @@ func (st *statement) write(change change) (result *Result, err error) {
 	if err := st.checkWritable(); err != nil {
 		return nil, err
 	}
-	table, branch, err := st.findTarget(change)
+	table, branch, err := st.findTarget(change, func(name catalog.Name) { st.keepAutopilotOff(name, change) })
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +179,7 @@ func (st *statement) apply(transaction *catalog.Transaction, branch string, chan
 func (st *statement) readsTarget() bool { return st.hasOpened(st.target.Table().Name()) }
 
 func (st *statement) explainChange(change change) ([]string, error) {
-	table, branch, err := st.findTarget(change)
+	table, branch, err := st.findTarget(change, func(catalog.Name) {})
 	if err != nil {
 		return nil, err
 	}
