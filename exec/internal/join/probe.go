@@ -130,16 +130,25 @@ func (p *prober) noteChains() {
 
 func (p *prober) oneMatchDecides() bool { return p.tracksProbe && !p.node.Kind.YieldsRight() }
 
+// followChains takes one step along every chain at a time, so that their cache misses overlap.
 func (p *prober) followChains() bool {
-	oneMatchDecides := p.oneMatchDecides()
+	oneMatchDecides, next := p.oneMatchDecides(), p.table.next
 	p.pairs.clear()
-	for i, row := range p.chains.probe {
-		for link := p.chains.build[i]; link != endOfChain && (!oneMatchDecides || p.states[row] != matched); link = p.table.next[link-1] {
-			p.pairs.probe, p.pairs.build = append(p.pairs.probe, row), append(p.pairs.build, link-1)
+	for rows, links := p.chains.probe, p.chains.build; len(rows) > 0; {
+		count := 0
+		for i, row := range rows {
+			if oneMatchDecides && p.states[row] == matched {
+				continue
+			}
+			candidate := links[i] - 1
+			rows[count], links[count] = row, next[candidate]
+			count += vector.Bit(next[candidate] != endOfChain)
+			p.pairs.probe, p.pairs.build = append(p.pairs.probe, row), append(p.pairs.build, candidate)
 			if len(p.pairs.probe) >= p.query.BatchRows && !p.flushPairs() {
 				return false
 			}
 		}
+		rows, links = rows[:count], links[:count]
 	}
 	return p.flushPairs()
 }

@@ -6,8 +6,8 @@
 //  2. An aggregate without keys becomes one grouped by the outer columns.
 //  3. Otherwise the right side is computed for all distinct values of the outer
 //     columns at once, and joined on them, as in Neumann and Kemper, "Unnesting
-//     Arbitrary Queries" (2015). An outer column that is equated with an inner
-//     expression is replaced by it, and needs no list of its values.
+//     Arbitrary Queries" (2015). Where each outer column is equated with an inner
+//     expression, those replace them, and no list of values is needed.
 //
 // Columns of queries further out are left alone: their own join comes later.
 package decorrelate

@@ -94,24 +94,32 @@ func (d *decorrelation) newCarriers() pushed {
 // and applies conditions that do.
 func (d *decorrelation) introduce(rows plan.Node, conditions []*plan.Expr) pushed {
 	p, inner := d.newCarriers(), plan.SetOf(rows.Columns()...)
-	var equated, listed []plan.Assignment
-	for i, column := range d.outer {
-		at := slices.IndexFunc(conditions, func(e *plan.Expr) bool { return standIn(e, column, inner) != nil })
-		if at < 0 {
-			listed = append(listed, plan.Assignment{Column: p.carriers[i].Column, Expr: column.Ref()})
-			continue
-		}
-		value := standIn(conditions[at], column, inner)
-		p.carriers[i].Type, p.carriers[i].neverNull = value.Type, true
-		equated = append(equated, plan.Assignment{Column: p.carriers[i].Column, Expr: value})
+	carried := make([]plan.Assignment, len(d.outer))
+	if d.equatesAll(conditions, inner) {
 		conditions = slices.Clone(conditions)
-		conditions[at] = plan.Not(plan.Predicate(plan.OpIsNull, value))
-	}
-	rows = plan.NewProject(rows, equated...)
-	if len(listed) > 0 {
-		rows = &plan.Join{Left: rows, Right: d.distinctValues(listed)}
+		for i, column := range d.outer {
+			at := slices.IndexFunc(conditions, func(e *plan.Expr) bool { return standIn(e, column, inner) != nil })
+			value := standIn(conditions[at], column, inner)
+			p.carriers[i].Type, p.carriers[i].neverNull = value.Type, true
+			carried[i] = plan.Assignment{Column: p.carriers[i].Column, Expr: value}
+			conditions[at] = plan.Not(plan.Predicate(plan.OpIsNull, value))
+		}
+		rows = plan.NewProject(rows, carried...)
+	} else {
+		for i, column := range d.outer {
+			carried[i] = plan.Assignment{Column: p.carriers[i].Column, Expr: column.Ref()}
+		}
+		rows = &plan.Join{Left: rows, Right: d.distinctValues(carried)}
 	}
 	return p.over(plan.NewFilter(rows, plan.Map(conditions, d.reading(p))...))
+}
+
+// equatesAll reports whether each outer column has a stand-in. Replacing only
+// some would leave the join with the others' values without its keys.
+func (d *decorrelation) equatesAll(conditions []*plan.Expr, inner plan.ColumnSet) bool {
+	return !slices.ContainsFunc(d.outer, func(column plan.Column) bool {
+		return !slices.ContainsFunc(conditions, func(e *plan.Expr) bool { return standIn(e, column, inner) != nil })
+	})
 }
 
 // standIn returns the inner expression that condition equates with an outer

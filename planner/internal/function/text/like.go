@@ -93,6 +93,17 @@ func literalsMatcher(prefix string, middle []string, suffix string) func(string)
 	}
 }
 
+// skipToStep drops the text before the first place where the steps could start, if that is cheap to find.
+func (s likeStyle) skipToStep(steps []rune, text string) string {
+	if s.weigh != nil || steps[0] < 0 || steps[0] >= utf8.RuneSelf {
+		return text
+	}
+	if at := strings.IndexByte(text, byte(steps[0])); at >= 0 {
+		return text[at:]
+	}
+	return ""
+}
+
 // matchSteps goes back only to the last %, so it never takes exponential time.
 func (s likeStyle) matchSteps(steps []rune, text string) bool {
 	step, retryStep, retryText := 0, -1, ""
@@ -100,7 +111,10 @@ func (s likeStyle) matchSteps(steps []rune, text string) bool {
 		weight, size := s.next(text)
 		switch {
 		case step < len(steps) && steps[step] == anyMany:
-			step++
+			if step++; step == len(steps) {
+				return true
+			}
+			text = s.skipToStep(steps[step:], text)
 			retryStep, retryText = step, text
 		case step < len(steps) && (steps[step] == anyOne || steps[step] == weight):
 			step, text = step+1, text[size:]
@@ -108,7 +122,7 @@ func (s likeStyle) matchSteps(steps []rune, text string) bool {
 			return false
 		default:
 			_, size = s.next(retryText)
-			retryText = retryText[size:]
+			retryText = s.skipToStep(steps[retryStep:], retryText[size:])
 			step, text = retryStep, retryText
 		}
 	}
