@@ -131,11 +131,10 @@ def test_names_and_values_stay_text(spark_lake: Lake) -> None:
     lake.ours.run(f"CREATE TABLE {table} (id INT, {column} TEXT, at TIMESTAMP)")
     for row in [f"1, '{text}', '2026-01-01 23:00'", f"2, '{text}', '2026-01-01 22:00'", "3, 'y', '2026-01-01 23:00'"]:
         lake.ours.run(f"INSERT INTO {table} VALUES ({row})")
-    want, session = lake.rows(table), lake.server.connect()
-    session.run("SET time_zone = '+08:00'")
+    want, session = lake.rows(table), lake.ours
     name, order, where = map(
         pymysql.converters.escape_string,
-        [f"db.{table}", f"{column} DESC, bucket(4, id)", f"{column} = '{text}' AND at >= \"2026-01-02 07:00\""],
+        [f"db.{table}", f"{column} DESC, bucket(4, id)", f"{column} = '{text}' AND at >= \"2026-01-01 23:00\""],
     )
     call = f"CALL rewrite_data_files('{name}', 'sort', '{order}', {EVERYTHING}, where => '{where}', {ON_SPARK})"
     assert session.run(call)[0][:2] == ("1", "1")

@@ -124,7 +124,7 @@ func (q *Query) Start(ctx *sql.Context, engine *exec.Engine) (*exec.Result, erro
 	if err := q.optimize(ctx); err != nil {
 		return nil, err
 	}
-	return engine.Start(ctx, q.plan, exec.RunOptions{Warn: q.scalars.Warn}), nil
+	return engine.Start(ctx, q.plan, exec.RunOptions{Warn: q.scalars.Warn, Measure: true}), nil
 }
 
 // Explain returns the plan, a line for each operator.
@@ -149,10 +149,15 @@ func (q *Query) ExplainAnalyze(ctx *sql.Context, engine *exec.Engine) ([]string,
 			return nil, err
 		}
 		if batch == nil {
-			total := fmt.Sprintf("Total time=%s, peak memory=%d bytes", time.Since(start).Round(time.Microsecond), result.PeakMemoryBytes())
-			return append(explain.Plan(q.plan, result), total), nil
+			return q.Profile(result, time.Since(start)), nil
 		}
 	}
+}
+
+// Profile returns the plan with the measurements of a run that has ended, or was closed.
+func (q *Query) Profile(run *exec.Result, elapsed time.Duration) []string {
+	total := fmt.Sprintf("Total time=%s, peak memory=%d bytes", elapsed.Round(time.Microsecond), run.PeakMemoryBytes())
+	return append(explain.Plan(q.plan, run), total)
 }
 
 // SQLType returns the go-mysql-server type that stands for t.

@@ -8,6 +8,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -19,6 +20,7 @@ import (
 	"lakesql/internal/memory"
 	"lakesql/planner"
 	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/console"
 	"lakesql/server/internal/session"
 	"lakesql/server/internal/wire"
 	"lakesql/storage"
@@ -110,12 +112,31 @@ func (e *Engine) Close() (err error) {
 	return errors.Join(err, e.store.Close())
 }
 
-// Listener serves MySQL clients in the background.
-type Listener struct{ inner *wire.Listener }
+// Listener serves MySQL or HTTP clients in the background.
+type Listener struct{ inner service }
+
+type service interface {
+	Addr() net.Addr
+	Shutdown(context.Context)
+	Close()
+}
 
 // Listen serves clients on an address such as 127.0.0.1:3306, or 127.0.0.1:0 for
 // any free port. It refuses one beyond loopback while root has no password.
 func (e *Engine) Listen(address string) (*Listener, error) {
+	return e.listen(func(secure *tls.Config) (service, error) {
+		return wire.Listen(e.host, address, wire.Options{TLS: secure, RequireTLS: e.config.RequireTLS, MaxConnections: e.config.MaxConnections})
+	})
+}
+
+// ListenHTTP is Listen for the web console, the metrics, the health check and events. The address takes both HTTP and HTTPS.
+func (e *Engine) ListenHTTP(address string) (*Listener, error) {
+	return e.listen(func(secure *tls.Config) (service, error) {
+		return console.Listen(e.host, address, console.Options{TLS: secure, RequireTLS: e.config.RequireTLS})
+	})
+}
+
+func (e *Engine) listen(start func(*tls.Config) (service, error)) (*Listener, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed {
@@ -125,7 +146,7 @@ func (e *Engine) Listen(address string) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	inner, err := wire.Listen(e.host, address, wire.Options{TLS: secure, RequireTLS: e.config.RequireTLS, MaxConnections: e.config.MaxConnections})
+	inner, err := start(secure)
 	if err != nil {
 		return nil, err
 	}

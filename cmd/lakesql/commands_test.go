@@ -29,7 +29,7 @@ func startServing(t *testing.T, arguments ...string) (address, printed string, s
 	ctx, cancel := context.WithCancel(t.Context())
 	in, out := io.Pipe()
 	root, ended := newRootCommand(), make(chan error, 1)
-	root.SetArgs(append(arguments, "--listen", "127.0.0.1:0", "--log-level", "warn"))
+	root.SetArgs(append(arguments, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--log-level", "warn"))
 	root.SetOut(out)
 	go func() {
 		err := root.ExecuteContext(ctx)

@@ -54,6 +54,9 @@ func newDemoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := serving.listenHTTP(cmd, engine); err != nil {
+			return err
+		}
 		if err := showDemo(cmd.Context(), engine, *orders, cmd.OutOrStdout()); err != nil {
 			return err
 		}

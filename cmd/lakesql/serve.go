@@ -15,7 +15,10 @@ import (
 	"lakesql/server"
 )
 
-const defaultListen = "127.0.0.1:3306"
+const (
+	defaultListen = "127.0.0.1:3306"
+	defaultHTTP   = "127.0.0.1:8306"
+)
 
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -38,6 +41,9 @@ func newServeCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
+		if err := serving.listenHTTP(cmd, engine); err != nil {
+			return err
+		}
 		return serving.stayUp(cmd, listener, "")
 	}
 	return cmd
@@ -47,12 +53,16 @@ func newServeCommand() *cobra.Command {
 type serving struct {
 	config       *server.Config
 	address      string
+	httpAddress  string
 	drainTimeout time.Duration
+	// console is nil if it is off.
+	console *server.Listener
 }
 
 func addServerFlags(cmd *cobra.Command, config *server.Config) *serving {
 	s, flags := &serving{config: config}, cmd.Flags()
 	flags.StringVar(&s.address, "listen", defaultListen, "`address` for MySQL clients; port 0 picks a free one, and beyond loopback root needs a password")
+	flags.StringVar(&s.httpAddress, "http", defaultHTTP, "`address` of the web console and the metrics, or off; if the default is taken, a free port serves")
 	flags.StringVar(&config.RootPassword, "root-password", "", "sets root's `password`; prefer LAKESQL_ROOT_PASSWORD, which other users can't see")
 	flags.StringVar(&config.TLSCertificate, "tls-cert", "", "PEM `file` of the TLS certificate (default: a self-signed one in the state folder)")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM `file` of its key")
@@ -63,24 +73,60 @@ func addServerFlags(cmd *cobra.Command, config *server.Config) *serving {
 	return s
 }
 
+// listenHTTP gives way to whatever has the default port, so that a second server needs no flag.
+func (s *serving) listenHTTP(cmd *cobra.Command, engine *server.Engine) (err error) {
+	if s.httpAddress == "off" || s.httpAddress == "" {
+		return nil
+	}
+	s.console, err = engine.ListenHTTP(s.httpAddress)
+	if errors.Is(err, syscall.EADDRINUSE) && !cmd.Flags().Changed("http") {
+		slog.Warn("the console's usual address is taken, so it gets a free port", "address", s.httpAddress)
+		s.console, err = engine.ListenHTTP("127.0.0.1:0")
+	}
+	if err != nil {
+		return fmt.Errorf("%w (--http sets the console's address, or turns it off)", err)
+	}
+	return nil
+}
+
+// reachable returns an address at which this machine reaches a listener.
+func reachable(listener *server.Listener) *net.TCPAddr {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return &address
+}
+
+func (s *serving) consoleURL() string {
+	address := reachable(s.console)
+	if s.config.RequireTLS || s.config.TLSCertificate != "" || !address.IP.IsLoopback() {
+		return "https://" + address.String()
+	}
+	return "http://" + address.String()
+}
+
 // stayUp says how to connect, waits for a signal, and drains.
 func (s *serving) stayUp(cmd *cobra.Command, listener *server.Listener, database string) error {
 	address := listener.Addr().(*net.TCPAddr)
-	host := address.IP.String()
-	if address.IP.IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	connect := fmt.Sprintf("mysql -h %s -P %d -u root", host, address.Port)
+	connect := fmt.Sprintf("mysql -h %s -P %d -u root", reachable(listener).IP, address.Port)
 	if s.config.RootPassword != "" || !address.IP.IsLoopback() {
 		connect += " -p"
 	}
-	if _, err := fmt.Fprintf(cmd.OutOrStdout(), "listening on %s\nconnect with: %s\n", address, strings.TrimSpace(connect+" "+database)); err != nil {
+	greeting := fmt.Sprintf("listening on %s\nconnect with: %s\n", address, strings.TrimSpace(connect+" "+database))
+	if s.console != nil {
+		greeting += "console at " + s.consoleURL() + "\n"
+	}
+	if _, err := fmt.Fprint(cmd.OutOrStdout(), greeting); err != nil {
 		return err
 	}
 	<-cmd.Context().Done()
 	slog.Info("stopping once the running statements have ended; a second signal stops at once", "timeout", s.drainTimeout)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), s.drainTimeout)
 	defer cancel()
+	if s.console != nil {
+		s.console.Close() // first, so that health checks fail while the statements drain
+	}
 	listener.Shutdown(ctx)
 	return nil
 }

@@ -55,7 +55,7 @@ class Lakesql:
         self.log = Path(self.folder.name) / "log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [binary, "serve", "--listen", "127.0.0.1:0", *flags],
+                [binary, "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", *flags],
                 env={**os.environ, **({} if autopilot else {"LAKESQL_AUTOPILOT": "off"}), **(env or {})},
                 cwd=self.folder.name,
                 stdout=subprocess.PIPE,
@@ -68,6 +68,8 @@ class Lakesql:
             stop(self.process)
             raise RuntimeError(f"lakesql didn't start: {first_line}{self.log.read_text()}")
         self.port = int(first_line.rpartition(":")[2])
+        self.process.stdout.readline()
+        self.console = self.process.stdout.readline().removeprefix("console at ").strip()
 
     def connect(self) -> Session:
         return Session(self.port)

@@ -19,6 +19,9 @@ const (
 	// loggedStatements and maxTextBytes bound the log to about 40 MiB, and to far less in practice.
 	loggedStatements = 10_000
 	maxTextBytes     = 4096
+	// Only the last statements keep their profiles, which adds up to 16 MiB.
+	profiledStatements = 1000
+	maxProfileBytes    = 16 << 10
 )
 
 // Process is a session at one moment.
@@ -43,6 +46,9 @@ type Entry struct {
 	// ErrorCode is 0 for a statement that succeeded.
 	ErrorCode int
 	Error     string
+	// Profile is the plan with its measurements, for a statement that read the lake.
+	Profile    string
+	IsUnlogged bool
 }
 
 // Registry holds the sessions and the log. It is safe for concurrent use.
@@ -51,6 +57,7 @@ type Registry struct {
 	sessions map[uint32]*Session
 	log      []Entry
 	ended    uint64
+	totals   Totals
 }
 
 // Session is one session's record.
@@ -83,15 +90,15 @@ func (s *Session) Remove() {
 
 // Begin notes a statement, which Kill stops through cancel.
 func (s *Session) Begin(text string, cancel context.CancelCauseFunc) {
-	text = clip(text)
+	text = clip(text, maxTextBytes)
 	s.registry.mu.Lock()
 	defer s.registry.mu.Unlock()
 	s.process.Text, s.process.State, s.process.IsRunning, s.process.Since, s.cancel = text, "executing", true, time.Now(), cancel
 }
 
 // clip copies, since the text may be a slice of a long script.
-func clip(text string) string {
-	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxTextBytes)], "?"))
+func clip(text string, maxBytes int) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxBytes)], "?"))
 }
 
 // SetState says what the running statement is at.
@@ -104,17 +111,21 @@ func (s *Session) SetState(state string) {
 // End notes the end of the statement, and the current database. It logs the outcome of one that has a text.
 func (s *Session) End(database string, outcome Entry) {
 	r := s.registry
-	outcome.Error = clip(outcome.Error)
+	outcome.Error, outcome.Profile = clip(outcome.Error, maxTextBytes), clip(outcome.Profile, maxProfileBytes)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s.process.Text != "" {
+	if s.process.Text != "" && !outcome.IsUnlogged {
 		outcome.Process, outcome.Number, outcome.Elapsed = s.process, r.ended+1, time.Since(s.process.Since)
 		if len(r.log) < loggedStatements {
 			r.log = append(r.log, outcome)
 		} else {
 			r.log[r.ended%loggedStatements] = outcome
 		}
+		if r.ended >= profiledStatements {
+			r.log[(r.ended-profiledStatements)%loggedStatements].Profile = ""
+		}
 		r.ended++
+		r.totals.add(outcome)
 	}
 	s.process.Database, s.process.Text, s.process.State, s.process.IsRunning, s.process.Since, s.cancel = database, "", "", false, time.Now(), nil
 }
@@ -140,7 +151,9 @@ func (r *Registry) Log() []Entry {
 	log := slices.Concat(r.log[oldest:], r.log[:oldest])
 	r.mu.Unlock()
 	for i := range log {
-		log[i].Text = dialect.WithoutSecrets(log[i].Text)
+		if text := dialect.WithoutSecrets(log[i].Text); text != log[i].Text {
+			log[i].Text, log[i].Profile = text, ""
+		}
 	}
 	return log
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"strings"
 	"time"
 
 	"lakesql/exec"
@@ -18,7 +19,15 @@ func (st *statement) start(query *planner.Query) (*exec.Result, error) {
 	if err := st.admitReader(); err != nil {
 		return nil, err
 	}
-	return query.Start(st.ctx, st.host.executor)
+	started := time.Now()
+	running, err := query.Start(st.ctx, st.host.executor)
+	if err == nil && len(st.lakeTables()) > 0 {
+		st.profile = func() string {
+			running.Close()
+			return strings.Join(query.Profile(running, time.Since(started)), "\n")
+		}
+	}
+	return running, err
 }
 
 // lakeTables returns the tables that the statement's plans read.

@@ -32,6 +32,8 @@ type Client struct {
 	TLS *tls.ConnectionState
 	// Remote subjects the session to the policy on local files.
 	Remote bool
+	// IsUnlogged keeps the statements out of the query log and the metrics.
+	IsUnlogged bool
 	// FoundRows makes UPDATE count the rows that it matched, not those that it changed.
 	FoundRows bool
 	// OpenFile reads one of the client's files, for LOAD DATA LOCAL.

@@ -39,6 +39,8 @@ type statement struct {
 
 	usage   storage.Usage
 	outcome activity.Entry
+	// profile describes the last query that read the lake, once the statement has ended.
+	profile func() string
 }
 
 func (s *Session) newStatement(ctx context.Context, text string) *statement {
@@ -61,7 +63,11 @@ func (st *statement) end() {
 	}
 	st.cancel(nil)
 	st.leave()
+	if st.profile != nil {
+		st.outcome.Profile = st.profile()
+	}
 	st.outcome.BytesRead, st.outcome.BytesWritten, st.outcome.Requests = st.usage.BytesRead.Load(), st.usage.BytesWritten.Load(), st.usage.Requests()
+	st.outcome.IsUnlogged = st.client.IsUnlogged
 	st.activity.End(st.state.GetCurrentDatabase(), st.outcome)
 	st.open = nil
 }

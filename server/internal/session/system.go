@@ -62,6 +62,7 @@ var (
 		{Name: "requests", Type: types.Int64Type},
 		{Name: "error_code", Type: types.Int64Type, Nullable: true},
 		{Name: "error", Type: types.StringType, Nullable: true},
+		{Name: "profile", Type: types.StringType, Nullable: true},
 	}
 	userColumns = textColumns("Host", "User", "plugin", "ssl_type", "account_locked")
 )
@@ -80,7 +81,7 @@ func (st *statement) queryRows(*sql.Context) (rows [][]types.Value, _ error) {
 				optional(types.StringValue(entry.Database)), types.StringValue(entry.Text),
 				types.IntValue(types.TimestampType, entry.Since.UnixMicro()), millis(entry.Elapsed), millis(entry.Queued),
 				whole(entry.Rows), whole(entry.BytesRead), whole(entry.BytesWritten), whole(entry.Requests),
-				optional(whole(int64(entry.ErrorCode))), optional(types.StringValue(entry.Error)),
+				optional(whole(int64(entry.ErrorCode))), optional(types.StringValue(entry.Error)), optional(types.StringValue(entry.Profile)),
 			})
 		}
 	}

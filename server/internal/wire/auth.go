@@ -34,10 +34,7 @@ func (c *connection) authenticate(claim login) (accounts.Name, error) {
 		return accounts.Name{}, err
 	}
 	address := c.address.Addr().WithZone("")
-	account := directory.Match(claim.user, address)
-	if account == nil || account.Password.IsEmpty() && !address.IsLoopback() {
-		account = &accounts.Account{Password: accounts.Decoy()}
-	}
+	account := directory.Claimed(claim.user, address)
 	answer, err := c.answerFor(account.Password, claim)
 	if err != nil {
 		return accounts.Name{}, err

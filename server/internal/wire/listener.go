@@ -12,7 +12,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"sync"
@@ -47,19 +46,7 @@ type Listener struct {
 
 // Listen serves host. An address beyond loopback takes a root with a password.
 func Listen(host *session.Host, address string, options Options) (*Listener, error) {
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %q: %w", address, err)
-	}
-	directory, err := host.Accounts().Current(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	if !resolved.IP.IsLoopback() && directory.Find(accounts.Root).Password.IsEmpty() {
-		return nil, fmt.Errorf("cannot listen on %q: root has no password, so only loopback addresses such as 127.0.0.1:3306 are allowed; "+
-			"LAKESQL_ROOT_PASSWORD gives it one", address)
-	}
-	socket, err := net.ListenTCP("tcp", resolved)
+	socket, err := host.Accounts().Listen(address)
 	if err != nil {
 		return nil, err
 	}

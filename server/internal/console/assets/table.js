@@ -1,0 +1,147 @@
+// One table: its health, its files, the worth of its clustering, its partitions, snapshots and tasks.
+
+import { NONE, bytes, count, largest, load, percent, plural, sum } from "./data.js";
+import { badge, bar, card, empty, figures, grid, h, health, live, muted, time } from "./elements.js";
+import { taskGrid } from "./tasks.js";
+
+// The class n holds the files below 4^n KiB. The first and last that are drawn take in those beyond them.
+const FIRST_CLASS = 1, LAST_CLASS = 11;
+
+function histogram(sizes) {
+  if (sizes.length === 0) return empty("There are no files.");
+  const classes = [];
+  for (let n = FIRST_CLASS; n <= LAST_CLASS; n++) {
+    const own = sizes.filter((size) => Math.min(Math.max(size.class, FIRST_CLASS), LAST_CLASS) === n);
+    const label = n === LAST_CLASS ? "more" : bytes(1024 * 4 ** n).replace(/ (.)iB/, "$1");
+    classes.push({ label, files: sum(own, "files"), bytes: sum(own, "bytes") });
+  }
+  const most = largest(classes, "files");
+  return [
+    h("div.histogram", null, classes.map((c) => h("div", { title: `${plural(c.files, "file")}, ${bytes(c.bytes)}` },
+      h("span", null, c.files > 0 && count(c.files)),
+      h("i", { style: { height: `${c.files && Math.max((120 * c.files) / most, 2)}px` } }),
+      h("small", null, c.label)))),
+    h("p.caption", null, "Data files, by the size that they stay below"),
+  ];
+}
+
+function clustering([[table], usage]) {
+  const { scan_bytes_before: before, scan_bytes_after: after, clustered_by: columns } = table ?? {};
+  const cost = (label, value, tone) =>
+    [h("span", null, label), bar(value / Math.max(before, after), tone), h("span", null, value == null ? "no query yet" : bytes(value))];
+  const gain = before > 0 && after > 0 && Number((before / after).toFixed(1));
+  return [
+    columns && h("p.lead", null, "Clustered by ", h("code", null, columns), " at ", time(table.clustered_at),
+      gain > 1 && [": a query scans ", h("b.good", null, `${gain}× less`)]),
+    columns && h("div.bars", null, cost("Before", before, "faint"), cost("After", after, "good")),
+    !columns && h("p.lead", null, muted(usage.length ? "The autopilot hasn't clustered it." : "No query has filtered it lately, so it isn't clustered.")),
+    usage.length > 0 && [
+      h("h3", null, "Share of the queries that filter by"),
+      h("div.bars", null, usage.map((column) => [h("code", null, column.column_name), bar(Math.min(column.share, 1)), h("span", null, percent(column.share))])),
+    ],
+  ];
+}
+
+const aspects = (rows) => grid([
+  ["Status", (row) => badge(row.status), "tight"],
+  ["Aspect", (row) => row.aspect.replaceAll("_", " "), "tight"],
+  ["Finding", (row) => [row.detail, row.status !== "ok" && row.remedy && h("div.note", null, h("code", null, row.remedy))], "wide"],
+], rows);
+
+function partitionName(row) {
+  if ("folder" in row) return row.folder || muted("top folder");
+  // The JSON is taken apart as text, since parsing would round long numbers.
+  const pairs = [...(row.name ?? "").matchAll(/"((?:[^"\\]|\\.)*)": ("(?:[^"\\]|\\.)*"|[^,}]+)/g)];
+  const plain = (value) => (value.startsWith('"') ? JSON.parse(value) : value);
+  return pairs.length ? pairs.map(([, field, value], i) => [i > 0 && " ", muted(plain(`"${field}"`), "="), plain(value)]) : muted("whole table");
+}
+
+const shownOf = (rows, what) => rows[0].total > rows.length && h("p.caption", null, `The ${rows.length} ${what}, of ${count(rows[0].total)}`);
+
+function partitions(rows) {
+  if (rows.length === 0) return empty("There are none.");
+  const isFileset = "folder" in rows[0];
+  return [
+    grid([
+      [isFileset ? "Folder" : "Partition", partitionName],
+      ["Files", (row) => count(row.files), "number"],
+      isFileset ? ["Cold", (row) => count(row.cold_files), "number"] : ["Rows", (row) => count(row.records), "number"],
+      ["Size", (row) => bytes(row.bytes), "number"],
+      ["Changed", (row) => time(row.changed_at), "number"],
+    ], rows),
+    shownOf(rows, "with the most files"),
+  ];
+}
+
+function change(summary, added, removed) {
+  return [summary[added] > 0 && `+${count(summary[added])}`, summary[removed] > 0 && `−${count(summary[removed])}`].filter(Boolean).join(" ") || NONE;
+}
+
+function snapshots(rows) {
+  if (rows.length === 0) return empty("Nothing has been written yet.");
+  const parsed = rows.map((row) => ({ ...row, summary: JSON.parse(row.summary ?? "{}") }));
+  return [
+    grid([
+      ["Committed", (row) => time(row.committed_at), "tight"],
+      ["Operation", (row) => [badge(row.operation), h("div.note", null, h("code", null, row.snapshot_id))]],
+      ["Files", (row) => change(row.summary, "added-data-files", "deleted-data-files"), "number"],
+      ["Total files", (row) => count(row.summary["total-data-files"]), "number"],
+      ["Total rows", (row) => count(row.summary["total-records"]), "number"],
+    ], parsed),
+    shownOf(rows, "newest"),
+  ];
+}
+
+export function tablePage(parameters) {
+  const name = { db: parameters.get("db") ?? "", table: parameters.get("table") ?? "" };
+  // The views that read the table's metadata are loaded again only when the autopilot has news of it.
+  let state, stateKey, kept = new Map();
+  const view = (which) => {
+    if (!kept.has(which)) kept.set(which, load(which, name));
+    return kept.get(which);
+  };
+  // A part that the table's format lacks gives way to a plain sentence.
+  const part = (which, render) => live(
+    () => view(which).catch((error) => (error.status === 400 ? null : Promise.reject(error))),
+    (rows) => (rows ? render(rows) : empty("A table of this format doesn't have this.")));
+
+  const head = live(() => Promise.all([state, view("sizes").catch(() => null)]), ([[table = {}], sizes]) => [
+    h("div.toolbar", null, h("h1", null, muted(name.db, "."), name.table, table.format && badge(table.format))),
+    figures([
+      ["Health", health(table.health)],
+      ["Size", bytes(sizes ? sum(sizes, "bytes") : table.size_in_bytes)],
+      ["Data files", count(sizes ? sum(sizes, "files") : table.data_files)],
+      ["Rows in files", count(sizes?.[0]?.records ? sum(sizes, "records") : null)],
+      ["Autopilot", table.mode ?? NONE],
+      ["Examined", time(table.checked_at)],
+    ]),
+    table.error ? h("p.error", null, table.error) : table.findings && h("p.findings", null, table.findings),
+  ]);
+  const open = new Set();
+  const parts = {
+    head,
+    sizes: part("sizes", histogram),
+    clustering: live(() => Promise.all([state, load("usage", name)]), clustering),
+    aspects: part("aspects", aspects),
+    partitions: part("partitions", partitions),
+    snapshots: part("snapshots", snapshots),
+    tasks: live(() => load("table-tasks", name), (tasks) => (tasks.length ? taskGrid(tasks, open, false) : empty("It has had no task lately."))),
+  };
+  return {
+    title: `${name.db}.${name.table}`,
+    section: "Tables",
+    content: [
+      head.element,
+      h("div.pair", null, card("File sizes", parts.sizes.element), card("Bytes scanned by a query", parts.clustering.element)),
+      card("Tasks", parts.tasks.element),
+      h("div.pair.lists", null, card("Partitions", parts.partitions.element), card("Snapshots", parts.snapshots.element)),
+      card("Health now", parts.aspects.element),
+    ],
+    async refresh() {
+      state = load("table", name);
+      const key = await state.then(([table]) => table?.checked_at, () => "unreachable");
+      if (key !== stateKey) [stateKey, kept] = [key, new Map()];
+      await Promise.all(Object.values(parts).map((each) => each.refresh()));
+    },
+  };
+}

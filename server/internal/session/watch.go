@@ -1,0 +1,58 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"lakesql/internal/sqlerr"
+	"lakesql/server/internal/accounts"
+	"lakesql/server/internal/activity"
+	"lakesql/server/internal/dialect"
+)
+
+// ErrNoAutopilot refuses an event that nothing would act on.
+var ErrNoAutopilot = errors.New("the autopilot is off on this server")
+
+// Gauges are the host's state at one moment.
+type Gauges struct {
+	activity.Totals
+	Started                           time.Time
+	Sessions, Running                 int
+	MemoryUsedBytes, MemoryLimitBytes int64
+}
+
+// Gauges returns the host's state.
+func (h *Host) Gauges() Gauges {
+	g := Gauges{Totals: h.activity.Totals(), Started: h.started, MemoryUsedBytes: h.options.Budget.Used(), MemoryLimitBytes: h.options.Budget.Limit()}
+	for _, process := range h.activity.Processes() {
+		if g.Sessions++; process.IsRunning {
+			g.Running++
+		}
+	}
+	return g
+}
+
+// ReportSnapshot tells the autopilot that a table, named as in SQL, has a new snapshot. Whoever may insert may say so.
+func (s *Session) ReportSnapshot(ctx context.Context, table string) error {
+	return s.do(ctx, "", func(st *statement) error {
+		written, err := dialect.ParseTableName(table)
+		if err != nil || written.Database == "" {
+			return sqlerr.New(sqlerr.WrongArguments, "a table's name is like db.t, with backquotes around unusual parts, and not %q", table)
+		}
+		name, err := st.qualifyFor(accounts.Insert, written)
+		if err != nil {
+			return err
+		}
+		found, err := st.table(name)
+		if err != nil {
+			return err
+		}
+		pilot := st.host.Autopilot()
+		if pilot == nil {
+			return ErrNoAutopilot
+		}
+		pilot.Notify(found.Name())
+		return nil
+	})
+}
