@@ -37,7 +37,7 @@ lint:
 
 # ARGS go to pytest: make interop ARGS='-k tpch --scale 1'
 interop: build s3model
-	.ci/install-tools python mysql mariadb seaweedfs azurite fake-gcs-server postgresql jars hadoop gravitino jdbc
+	.ci/install-tools python mysql mariadb seaweedfs azurite fake-gcs-server postgresql jars hadoop gravitino jdbc chromium
 	cd bench && go test ./internal/answer
 	cd bench && CGO_ENABLED=1 go build -o ../bin/tpchgen ./cmd/tpchgen
 	$(PYTHON_BIN)/pytest interop $(ARGS)

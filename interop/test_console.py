@@ -1,0 +1,178 @@
+"""The web console in headless Chromium, on a lake that the real autopilot looks after.
+
+The screenshots go to .cache/screenshots.
+"""
+
+import re
+import time
+from collections.abc import Iterator
+
+import pytest
+from playwright.sync_api import Browser, Locator, Page, expect
+
+from peers.browser import chromium, console_page
+from peers.lakesql import Lakesql, Session
+from peers.process import REPOSITORY
+
+ODD = "<img src=x onerror=alert(1)>\"'&#?`"
+ODD_SQL = f"`{ODD.replace('`', '``')}`"
+NUMBERS = "WITH RECURSIVE k(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 999)"
+
+
+def fill(ours: Session, files: str) -> None:
+    for statement in [
+        "CREATE DATABASE shop",
+        "USE shop",
+        "CREATE TABLE customers AS SELECT 1 AS id",
+        f"CALL create_fileset('exports', '{files}')",
+        f"CREATE TABLE {ODD_SQL} (id INT, `<i>` TEXT) PARTITIONED BY (`<i>`)",
+        f"INSERT INTO {ODD_SQL} VALUES (1, '<script>alert(\"2\")</script>')",
+        "CREATE TABLE clicks (id INT) TBLPROPERTIES ('autopilot.mode' = 'recommend')",
+        *(f"INSERT INTO clicks VALUES ({i})" for i in range(60)),
+        "CREATE TABLE orders (id BIGINT, day DATE, customer INT, product INT, note TEXT) PARTITIONED BY (month(day))",
+        *(
+            f"""INSERT INTO orders {NUMBERS} SELECT id, DATE '2026-01-01' + INTERVAL id % 90 DAY,
+                CRC32(id) % 50000, CRC32(MD5(id)) % 9000, MD5(id)
+                FROM (SELECT {batch} * 250000 + 1000 * a.n + b.n AS id FROM k a, k b WHERE a.n < 250) ids"""
+            for batch in range(4)
+        ),
+        "CREATE USER ann IDENTIFIED BY 'sécret'",
+        "GRANT SELECT ON shop.clicks TO ann",
+        "CALL autopilot_run('clicks')",
+    ]:
+        ours.run(statement)
+    deadline = time.monotonic() + 120
+    while not ours.run("SELECT 1 FROM system.table_health WHERE scan_bytes_after IS NOT NULL"):
+        assert time.monotonic() < deadline, ours.run("SELECT * FROM system.table_health")
+        for i in range(20):
+            ours.run(f"SELECT count(*), max(note) FROM orders WHERE customer = {2000 * i} AND product < {300 * i + 900}")
+        time.sleep(1)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lakesql]:
+    files = tmp_path_factory.mktemp("files")
+    (files / "2026").mkdir()
+    (files / "2026" / "report.csv").write_text("a,b\n")
+    with Lakesql("--warehouse", tmp_path_factory.mktemp("warehouse"), "--allow-path", files) as running:
+        fill(running.connect(), str(files))
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser: Browser, server: Lakesql) -> Iterator[Page]:
+    with console_page(browser, server.console) as opened:
+        opened.goto("/")
+        yield opened
+
+
+def card(page: Page, title: str) -> Locator:
+    return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def photograph(page: Page, name: str) -> None:
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+    expect(page.locator(".error")).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.screenshot(path=REPOSITORY / ".cache" / "screenshots" / f"{name}.png", full_page=True)
+
+
+def test_the_worst_table_comes_first(page: Page) -> None:
+    rows = page.locator("tbody tr")
+    expect(rows).to_have_count(5)
+    expect(rows.first).to_contain_text("shop.clicks")
+    expect(rows.first).to_contain_text("recommend")
+    photograph(page, "tables")
+    page.get_by_label("Search").fill("ORD")
+    expect(rows).to_have_count(1)
+    page.reload()
+    expect(rows).to_contain_text(["shop.orders"])
+
+
+def test_a_table_shows_what_clustering_gained(page: Page) -> None:
+    page.get_by_role("link", name="shop.orders").click()
+    expect(card(page, "Bytes scanned by a query")).to_contain_text(re.compile(r"Clustered by .*customer.*× less"))
+    expect(card(page, "Partitions").locator("tbody tr")).to_have_count(3)
+    expect(card(page, "Snapshots")).to_contain_text("replace")
+    expect(card(page, "Tasks")).to_contain_text("clustering")
+    expect(page.locator(".figures")).to_contain_text("1,000,000")
+    photograph(page, "table")
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 400, "height": 800})
+    photograph(page, "table-on-a-phone")
+
+
+def test_small_files_and_filesets(page: Page) -> None:
+    page.get_by_role("link", name="shop.clicks").click()
+    expect(page.locator(".histogram div").first).to_have_text("604K")
+    expect(card(page, "Health now")).to_contain_text("CALL rewrite_data_files('shop.clicks')")
+    photograph(page, "fragmented")
+    page.go_back()
+    page.get_by_role("link", name="shop.exports").click()
+    expect(card(page, "Partitions")).to_contain_text("2026/")
+    photograph(page, "fileset")
+
+
+def test_tasks_have_their_reasons(page: Page, server: Lakesql) -> None:
+    [(reason, statement)] = server.connect().run(
+        "SELECT reason, statement FROM system.tasks WHERE kind = 'clustering' AND state = 'succeeded' LIMIT 1"
+    )
+    page.get_by_role("link", name="Tasks").click()
+    page.get_by_text(reason).first.click()
+    expect(page.get_by_text(statement)).to_be_visible()
+    photograph(page, "tasks")
+    page.get_by_label("Show").select_option("failed")
+    expect(page.get_by_text("There are no such tasks")).to_be_visible()
+
+
+def test_a_new_query_appears_with_its_profile(page: Page, server: Lakesql) -> None:
+    page.get_by_role("link", name="Queries").click()
+    expect(page.locator("tbody tr").first).to_be_visible()
+    query = "SELECT day, count(*) FROM shop.orders o JOIN shop.clicks c ON c.id = o.product GROUP BY day ORDER BY 2"
+    server.connect().run(query)
+    page.get_by_text(query).click()
+    expect(page.locator(".operator", has_text="Scan shop.orders")).to_contain_text("files read=")
+    expect(page.locator(".operator", has_text="HashJoin")).to_be_visible()
+    photograph(page, "queries")
+
+
+def test_names_stay_text(page: Page, server: Lakesql) -> None:
+    page.get_by_role("link", name=ODD).click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(f"shop.{ODD}")
+    expect(card(page, "Partitions")).to_contain_text('<i>=<script>alert("2")</script>')
+    photograph(page, "names")
+    server.connect().run(f"SELECT * FROM shop.{ODD_SQL}")
+    page.get_by_role("link", name="Queries").click()
+    page.get_by_label("Search").fill(ODD[:-1])
+    page.get_by_text(f"SELECT * FROM shop.{ODD_SQL}").click()
+    expect(page.locator(".operator")).to_contain_text([ODD])
+    expect(page.locator("main img, main script")).to_have_count(0)
+
+
+def test_a_user_sees_only_her_own(browser: Browser, server: Lakesql) -> None:
+    with console_page(browser, server.console.replace("http:", "https:"), ("ann", "sécret")) as page:
+        page.goto("/login")
+        expect(page.locator("#account")).to_have_text("ann")
+        expect(page.locator("tbody tr")).to_contain_text(["shop.clicks"])
+        expect(page.locator("tbody tr")).to_have_count(1)
+        page.goto("/#table?db=shop&table=orders")
+        expect(card(page, "Snapshots")).to_contain_text("SELECT command denied")
+
+
+def test_another_site_gets_nothing(browser: Browser, server: Lakesql) -> None:
+    with browser.new_page() as page:
+        response = page.goto(server.console.replace("127.0.0.1", "other.test") + "/data/queries")
+        assert response
+        assert response.status == 403
+        # A link to the console works from anywhere, and one to its data doesn't.
+        for path, status in [("/", 200), ("/data/queries", 403)]:
+            page.goto(f"data:text/html,<a href='{server.console}{path}'>link</a>")
+            with page.expect_response(server.console + path) as answer:
+                page.get_by_text("link").click()
+            assert answer.value.status == status
