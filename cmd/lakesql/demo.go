@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,7 +33,7 @@ WHERE quantity > 4 * (SELECT avg(quantity) FROM orders WHERE product_id = o.prod
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Make a sample lake in ~/.lakesql/demo, show a few queries, and serve it",
+		Short: "Make a sample lake in ~/.lakesql/demo, show a few queries and a table that heals, and serve it",
 		Args:  cobra.NoArgs,
 	}
 	settings := addEngineFlags(cmd)
@@ -65,36 +64,48 @@ func newDemoCommand() *cobra.Command {
 	return cmd
 }
 
-func showDemo(ctx context.Context, engine *server.Engine, orders int, stdout io.Writer) error {
-	out := bufio.NewWriter(stdout)
-	// The writer keeps its first error for Flush.
-	say := func(format string, args ...any) { _, _ = fmt.Fprintf(out, format, args...) }
-	shell := shell{session: engine.NewSession(), print: printTable, out: out}
-	defer shell.session.Close()
+// demo is a shell that tells what it does.
+type demo struct{ shell }
 
+// say leaves a failure to the next Flush, for which the writer keeps it.
+func (d *demo) say(format string, args ...any) { _, _ = fmt.Fprintf(d.out, format, args...) }
+
+func (d *demo) show(ctx context.Context, title, query string) error {
+	d.say("\n-- %s\n%s;\n", title, query)
 	started := time.Now()
-	made, err := makeSample(ctx, shell.session, orders)
+	if err := d.run(ctx, query); err != nil {
+		d.say("%v\n", err) // the user may have changed the tables
+	}
+	d.say("%s\n", since(started))
+	return errors.Join(d.out.Flush(), ctx.Err())
+}
+
+func showDemo(ctx context.Context, engine *server.Engine, orders int, stdout io.Writer) error {
+	d := &demo{shell{session: engine.NewSession(), print: printTable, out: bufio.NewWriter(stdout)}}
+	defer d.session.Close()
+
+	config, started := engine.Config(), time.Now()
+	made, err := makeSample(ctx, d.session, orders)
 	if err != nil {
-		return fmt.Errorf("cannot make the sample in %s: %w", engine.Config().Warehouse, err)
+		return fmt.Errorf("cannot make the sample in %s: %w", config.Warehouse, err)
 	}
 	if made {
-		say("Wrote %d orders of a shop as Iceberg tables to %s in %s.\n", orders, engine.Config().Warehouse, since(started))
+		d.say("Wrote %d orders of a shop as Iceberg tables to %s in %s.\n", orders, config.Warehouse, since(started))
 	} else {
-		say("The sample is already in %s. DROP DATABASE %s makes the next run write it anew.\n", engine.Config().Warehouse, sampleDatabase)
+		d.say("The sample is already in %s. DROP DATABASE %s makes the next run write it anew.\n", config.Warehouse, sampleDatabase)
 	}
 	for _, step := range demoQueries {
-		say("\n-- %s\n%s;\n", step.title, strings.TrimSpace(step.query))
-		started = time.Now()
-		if err := shell.run(ctx, step.query); err != nil {
-			say("%v\n", err) // the user may have changed the tables
-		}
-		say("%s\n", since(started))
-		if err := errors.Join(out.Flush(), ctx.Err()); err != nil {
+		if err := d.show(ctx, step.title, step.query); err != nil {
 			return err
 		}
 	}
-	say("\nServing until Ctrl-C.\n")
-	return out.Flush()
+	if config.Autopilot.Enabled {
+		if err := d.showHealing(ctx); err != nil {
+			return err
+		}
+	}
+	d.say("\nServing until Ctrl-C.\n")
+	return d.out.Flush()
 }
 
 func since(start time.Time) time.Duration { return time.Since(start).Round(100 * time.Microsecond) }

@@ -57,15 +57,22 @@ func makeSample(ctx context.Context, session *server.Session, orders int) (made 
 	return made, err
 }
 
-// fillIfEmpty takes rows of strings, and of int64 in the columns' integer forms.
-func fillIfEmpty(ctx context.Context, session *server.Session, table string, rows int, row func(i int) []any) (bool, error) {
-	probe, err := session.Query(ctx, "SELECT 1 FROM "+table+" LIMIT 1")
+func hasRows(ctx context.Context, session *server.Session, query string) (bool, error) {
+	result, err := session.Query(ctx, query)
 	if err != nil {
 		return false, err
 	}
-	hasRows := probe.Next()
-	if probe.Close(); hasRows || probe.Err() != nil {
-		return false, probe.Err()
+	defer result.Close()
+	found := result.Next()
+	for result.Next() {
+	}
+	return found, result.Err()
+}
+
+// fillIfEmpty takes rows of strings, and of int64 in the columns' integer forms.
+func fillIfEmpty(ctx context.Context, session *server.Session, table string, rows int, row func(i int) []any) (bool, error) {
+	if isFilled, err := hasRows(ctx, session, "SELECT 1 FROM "+table+" LIMIT 1"); isFilled || err != nil {
+		return false, err
 	}
 	columns, err := session.TableColumns(ctx, table)
 	if err != nil {
