@@ -61,7 +61,11 @@ func (o Options) sparkRefusal(procedure string, table *catalog.Table) error {
 	case len(o.Store.EncryptionKey()) > 0:
 		return refuse("Spark can neither read nor write the files that lakesql encrypts")
 	}
-	return nil
+	spec, err := table.WriteSpec(table.SpecID(), "")
+	if at := slices.IndexFunc(spec.Columns, spark.Lacks); at >= 0 {
+		return refuse("Spark has no type for the column %q of %s, which holds times of day or nanoseconds", spec.Columns[at].Name, table.Name())
+	}
+	return err
 }
 
 // sparkTakes reports whether a task can go to Spark. Cold files would come back hot from it.

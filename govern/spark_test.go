@@ -129,6 +129,8 @@ func TestCallsThatSparkCannotRun(t *testing.T) {
 	c.fails("apply_lifecycle doesn't run on Spark; these do: compute_partition_stats", "CALL apply_lifecycle('t', executor => 'spark')")
 	c.fails("is one of local, spark", "CALL rewrite_manifests('t', executor => 'flink')")
 	c.fails("where picks files by their statistics", "CALL rewrite_data_files('t', where => 'id + 1 = 2 OR rand() < 1', executor => 'spark')")
+	c.run("CREATE TABLE clock (at TIME)")
+	c.fails(`Spark has no type for the column "at"`, "CALL rewrite_data_files('clock', executor => 'spark')")
 	stop()
 	c.fails("is unavailable", rewriteOnSpark)
 	c.isUntouchedBySpark()

@@ -102,6 +102,15 @@ def test_a_rewrite_keeps_the_rows(spark_lake: Lake, version: int) -> None:
     assert [len(list(folder.rglob(pattern))) for pattern in ("*.parquet", "snap-*.avro")] == [2, 1]
 
 
+def test_a_table_that_was_upgraded_to_format_3(spark_lake: Lake) -> None:
+    spark_lake.fill("upgraded", batches=2)
+    spark_lake.ours.run("ALTER TABLE upgraded SET TBLPROPERTIES ('format-version' = '3')")
+    want = spark_lake.rows("upgraded")
+    for files in "21":
+        assert spark_lake.ours.run(f"CALL rewrite_data_files('upgraded', {EVERYTHING}, {ON_SPARK})")[0][0] == files
+        assert spark_lake.rows("upgraded") == want
+
+
 def test_the_table_stays_in_its_sort_order(spark_lake: Lake) -> None:
     spark_lake.fill("ordered")
     spark_lake.ours.run("ALTER TABLE ordered WRITE ORDERED BY name DESC")

@@ -43,7 +43,8 @@ func (r *Rewriter) checksum(ctx context.Context, table lake.Table, files []*cata
 	in := scanInput(inputTable{table, files})
 	columns := in.own
 	if withIDs {
-		columns = append(columns, in.lineage()...)
+		// Not the sequence numbers: where a row stores none, Spark takes the file's own, and the spec that of its data.
+		columns = append(columns, in.lineage()[0])
 	}
 	checksum := in.Checksum(columns, r.counter("verifying"))
 	if err := in.Drain(ctx, r.Engine); err != nil {

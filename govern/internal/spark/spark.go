@@ -174,7 +174,7 @@ func (c *Client) describe(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	}
 	failure := status.Convert(err)
-	message, _, _ := strings.Cut(failure.Message(), "\n\tat ") // a stack trace
+	message, _, _ := strings.Cut(failure.Message(), "\n") // a plan or a stack trace follows
 	message = strings.ToValidUTF8(strings.TrimSpace(message[:min(len(message), maxMessageBytes)]), "")
 	switch failure.Code() {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled:

@@ -3,6 +3,7 @@ package spark
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -21,6 +22,11 @@ func Literal(text string) string { return "'" + literalEscapes.Replace(text) + "
 // Identifier spells a name of several parts.
 func Identifier(parts ...string) string {
 	return strings.Join(plan.Map(parts, func(part string) string { return "`" + strings.ReplaceAll(part, "`", "``") + "`" }), ".")
+}
+
+// Lacks reports whether Spark can't open a table that has a column.
+func Lacks(column lake.Column) bool {
+	return column.Type.Kind == types.Time || column.Layout == lake.Nanos || slices.ContainsFunc(column.Children, Lacks)
 }
 
 // SortOrder spells the fields of an order, or else the columns of a z-order.
