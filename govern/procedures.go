@@ -160,7 +160,9 @@ func (p procedure) allParameters() []arg.Parameter {
 		return p.parameters
 	}
 	all := append([]arg.Parameter{{Name: "table", Kind: arg.Text, Required: true}}, p.parameters...)
-	if p.isReadOnly || slices.ContainsFunc(all, func(other arg.Parameter) bool { return other.Name == dryRun.Name }) {
+	if p.isReadOnly {
+		return all
+	} else if slices.ContainsFunc(all, func(other arg.Parameter) bool { return other.Name == dryRun.Name }) {
 		return append(all, executor)
 	}
 	return append(all, dryRun, executor)

@@ -95,7 +95,14 @@ func (r *sparkRewrite) arguments() (map[string]string, error) {
 	spec, err := r.table.WriteSpec(r.rewriter.Rules.SpecID, "")
 	if err != nil {
 		return nil, err
-	} else if order := r.rewriter.Order; r.args.Has("sort_order") {
+	}
+	order := r.rewriter.Order
+	for _, column := range order.Curve {
+		if !spark.CanZOrder(spec.Columns[column]) {
+			return nil, argument.Errorf("Spark's z-order can't take the column %q: it takes no DECIMAL, and no name with a dot", spec.Columns[column].Name)
+		}
+	}
+	if r.args.Has("sort_order") {
 		arguments["strategy"], arguments["sort_order"] = "'sort'", spark.Literal(spark.SortOrder(order.Fields, order.Curve, spec.Columns))
 	}
 	if cold := r.table.ColdFolder(); cold != "" {

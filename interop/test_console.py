@@ -54,7 +54,7 @@ def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lakesql]:
     files = tmp_path_factory.mktemp("files")
     (files / "2026").mkdir()
     (files / "2026" / "report.csv").write_text("a,b\n")
-    with Lakesql("--warehouse", tmp_path_factory.mktemp("warehouse"), "--allow-path", files) as running:
+    with Lakesql("--warehouse", tmp_path_factory.mktemp("warehouse"), "--allow-path", files, autopilot=True) as running:
         fill(running.connect(), str(files))
         yield running
 

@@ -4,12 +4,16 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/require"
+
+	"lakesql/server"
 )
 
 // runSQL runs lakesql sql on a warehouse, and returns what it prints to standard output and then to standard error.
@@ -96,10 +100,29 @@ func TestFlagsBeatVariablesWhichBeatTheConfigFile(t *testing.T) {
 
 func TestDemoShowsEachQueryAndReusesItsSample(t *testing.T) {
 	warehouse := t.TempDir()
-	for _, opening := range []string{"Wrote 5000 orders", "The sample is already"} {
-		_, printed, stop := startServing(t, "demo", "--warehouse", warehouse, "--orders", "5000")
-		stop()
-		require.True(t, strings.HasPrefix(printed, opening), printed)
-		require.Equal(t, 3*len(demoQueries), strings.Count(printed, "-+\n"), "each query draws a table with rows:\n%s", printed)
-	}
+	_, printed, stop := startServing(t, "demo", "--warehouse", warehouse, "--orders", "5000", "--autopilot", "off")
+	stop()
+	require.True(t, strings.HasPrefix(printed, "Wrote 5000 orders"), printed)
+	require.Equal(t, 3*len(demoQueries), strings.Count(printed, "-+\n"), "each query draws a table with rows:\n%s", printed)
+
+	_, printed, stop = startServing(t, "demo", "--warehouse", warehouse)
+	stop()
+	require.Regexp(t, `(?s)^The sample is already.* \d\d+ \| +60000 \|.*healed in.*compaction \| succeeded.* \d \| +60000 \|`, printed)
+}
+
+func TestConsoleGivesWayOnlyOnItsDefaultPort(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer func() { require.NoError(t, taken.Close()) }()
+	engine, err := server.Open(t.Context(), server.Config{})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, engine.Close()) }()
+
+	cmd := &cobra.Command{}
+	s := addServerFlags(cmd, &server.Config{})
+	s.httpAddress = taken.Addr().String()
+	require.NoError(t, s.listenHTTP(cmd, engine))
+	require.NotEqual(t, "http://"+s.httpAddress, s.consoleURL())
+	require.NoError(t, cmd.Flags().Set("http", s.httpAddress))
+	require.ErrorContains(t, s.listenHTTP(cmd, engine), "address already in use (--http")
 }

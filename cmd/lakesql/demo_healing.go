@@ -12,10 +12,7 @@ const (
 	healedFiles    = 10
 	healingTimeout = 2 * time.Minute
 
-	// The pause lets the whole damage be seen. It is the demo's only word to the autopilot.
-	healingTable = `DROP TABLE IF EXISTS clicks;
-CREATE TABLE clicks (batch INT, customer_id INT, product_id INT);
-CALL autopilot_pause('clicks')`
+	healingTable  = `DROP TABLE IF EXISTS clicks; CREATE TABLE clicks (batch INT, customer_id INT, product_id INT)`
 	healingInsert = `INSERT INTO clicks SELECT %d, 1 + CRC32(id + %[1]d) %% 50000, id FROM products`
 	healingFiles  = `SELECT count(*) AS files, sum(record_count) AS clicks, sum(file_size_in_bytes) AS bytes FROM clicks$files`
 	healingTasks  = `SELECT kind, state, reason FROM system.tasks
@@ -34,12 +31,10 @@ func (d *demo) showHealing(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := d.show(ctx, fmt.Sprintf("A fragmented table: %d small INSERTs, made while the autopilot was paused for it", healingInserts), healingFiles); err != nil {
-		return err
-	} else if _, err := d.session.Exec(ctx, "CALL autopilot_resume('clicks')"); err != nil {
+	if err := d.show(ctx, fmt.Sprintf("A fragmented table: %d small INSERTs, as a stream would make them", healingInserts), healingFiles); err != nil {
 		return err
 	}
-	d.say("\nThe autopilot is back on, and nothing tells it what to do. Waiting... ")
+	d.say("\nNo CALL follows. Waiting for the autopilot... ")
 	if err := d.out.Flush(); err != nil {
 		return err
 	}

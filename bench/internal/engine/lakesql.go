@@ -14,7 +14,7 @@ import (
 
 // StartLakesql runs `binary serve` with more flags and variables, and connects over the wire.
 func StartLakesql(binary string, flags, env []string) (Engine, error) {
-	command := exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--autopilot", "off"}, flags...)...)
+	command := exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--autopilot", "off", "--http", "off"}, flags...)...)
 	command.Env = append(os.Environ(), env...)
 	command.Stderr = os.Stderr
 	stdout, err := command.StdoutPipe()

@@ -91,7 +91,7 @@ func (c hostCollector) Collect(out chan<- prometheus.Metric) {
 func (c hostCollector) collectAutopilot(s samples) {
 	const upHelp = "Whether the autopilot is on, and its queue answers."
 	pilot := c.host.Autopilot()
-	if pilot == nil {
+	if !pilot.IsEnabled() {
 		s.flag("autopilot_up", upHelp, false)
 		return
 	}

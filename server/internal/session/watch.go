@@ -48,11 +48,10 @@ func (s *Session) ReportSnapshot(ctx context.Context, table string) error {
 		if err != nil {
 			return err
 		}
-		pilot := st.host.Autopilot()
-		if pilot == nil {
+		if !st.host.autopilot.IsEnabled() {
 			return ErrNoAutopilot
 		}
-		pilot.Notify(found.Name())
+		st.host.autopilot.Notify(found.Name())
 		return nil
 	})
 }
