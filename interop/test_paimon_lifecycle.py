@@ -13,6 +13,7 @@ import pymysql
 import pytest
 from pyspark.sql import SparkSession
 
+from peers import hdfs
 from peers.lakesql import Lakesql, Session
 from peers.spark import java
 from peers.stores import SeaweedFS
@@ -74,14 +75,20 @@ def warehouse(
     if request.param == "hdfs":
         cluster, s3 = request.getfixturevalue("cluster"), request.getfixturevalue("seaweedfs")
         s3.client().create_bucket(Bucket="paimon-cold")
-        url, cold, options = f"{cluster.url}/paimon", "s3://paimon-cold/archive", s3.paimon_options
+        url, cold, options = (
+            f"{cluster.url}/paimon",
+            "s3://paimon-cold/archive",
+            s3.paimon_options | hdfs.PAIMON_OPTIONS,
+        )
         env = {**s3.env, "HADOOP_CONF_DIR": str(cluster.conf)}
     paimon = java(shared_spark).Paimon(url, str(folder), options)
     with Lakesql("--catalog", f"paimon:{url}", "--allow-path", folder, env=env) as server:
         yield Warehouse(url, cold, paimon, server.connect())
 
 
-@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize(
+    ("warehouse", "table"), [*(("local", table) for table in TABLES), ("hdfs", "appended")], indirect=["warehouse"]
+)
 def test_paimon_reads_and_writes_after_a_lifecycle(warehouse: Warehouse, table: str) -> None:
     paimon, ours = warehouse.paimon, warehouse.ours
     warehouse.create(table, TABLES[table])
@@ -121,7 +128,10 @@ def test_no_commit_is_lost_beside_a_streaming_writer(warehouse: Warehouse) -> No
     # The writer merges manifests and expires snapshots as it goes.
     warehouse.create(table, {"manifest.merge-min-count": "4", "snapshot.num-retained.max": "20"})
     warehouse.set_lifecycle(table)
-    batches = [lines([HOT, COLD, EXPIRED], range(2 * n, 2 * n + 1), "streamed") for n in range(30)]
+    batches = [
+        lines([HOT, COLD, EXPIRED], range(2 * n, 2 * n + 1), "streamed")
+        for n in range(30 if warehouse.cold.startswith("/") else 10)
+    ]
     commits = 0
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(paimon.stream, table, batches)

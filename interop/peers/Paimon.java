@@ -40,6 +40,10 @@ public class Paimon {
     return DataTypeJsonParser.parseAtomicTypeSQLString(text);
   }
 
+  public List<String> tables() throws Exception {
+    return catalog.listTables("db");
+  }
+
   public FileStoreTable table(String name) throws Exception {
     return (FileStoreTable) catalog.getTable(named(name));
   }

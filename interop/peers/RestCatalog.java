@@ -24,6 +24,7 @@ public class RestCatalog {
   private final JdbcCatalog catalog;
   private final Map<String, String> vended;
   private final HttpServer server;
+  private volatile String token = "granted";
 
   public RestCatalog(Map<String, String> properties, Map<String, String> vended) throws IOException {
     this.catalog = (JdbcCatalog) CatalogUtil.loadCatalog(JdbcCatalog.class.getName(), "rest", new HashMap<>(properties), null);
@@ -35,6 +36,11 @@ public class RestCatalog {
 
   public int port() {
     return server.getAddress().getPort();
+  }
+
+  /** Makes it take the token that another server grants. */
+  public void accept(String token) {
+    this.token = token;
   }
 
   public void stop() {
@@ -79,8 +85,8 @@ public class RestCatalog {
   private Object route(HttpExchange exchange, String body) throws IOException {
     String[] path = exchange.getRequestURI().getRawPath().substring("/v1/".length()).split("/");
     if (path[0].equals("oauth") && "secret".equals(form(body).get("client_secret"))) {
-      return OAuthTokenResponse.builder().withToken("granted").withTokenType("bearer").build();
-    } else if (!"Bearer granted".equals(exchange.getRequestHeaders().getFirst("Authorization"))) {
+      return OAuthTokenResponse.builder().withToken(token).withTokenType("bearer").build();
+    } else if (!("Bearer " + token).equals(exchange.getRequestHeaders().getFirst("Authorization"))) {
       throw new NotAuthorizedException("sign in first");
     }
     Map<String, String> query = form(exchange.getRequestURI().getRawQuery());

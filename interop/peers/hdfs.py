@@ -11,6 +11,12 @@ from peers.process import TOOLS, free_ports, run, serving
 
 SPARK_JARS = Path(pyspark.__file__).parent / "jars"
 
+# Hadoop's client would wait 400 ms to close each file.
+PAIMON_OPTIONS = {
+    "hadoop.dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "5",
+    "hadoop.dfs.client.block.write.locateFollowingBlock.retries": "14",
+}
+
 
 class Cluster:
     def __init__(self, folder: Path, port: int) -> None:
