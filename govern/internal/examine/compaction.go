@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -23,8 +22,6 @@ const (
 func (t *iceberg) compaction() (Finding, error) {
 	rules := t.rules
 	rules.DeleteShare, rules.DeleteFiles = wornShare, wornDeleteFiles
-	// A partition too large for one task is merged in parts.
-	rules.MaxGroupBytes = max(min(t.RoomBytes, maxLocalBytes), rules.TargetBytes)
 	deleted := compact.DeletedRows(t.files)
 	isWorn := func(file *catalog.File) bool {
 		return len(file.Deletes) >= wornDeleteFiles || deleted[file] >= wornShare*float64(file.Rows)
@@ -64,11 +61,28 @@ func (t *iceberg) compaction() (Finding, error) {
 	})
 	allBytes := sizeOf(groups)
 	remedy, _ := t.rewrite(call, groups, allBytes)
+	if limit := min(t.RoomBytes, maxLocalBytes); remedy.Bytes > limit && !remedy.Call.OnSpark {
+		// No partition fits one task, but a part of one can be merged by itself.
+		if parts := compact.Plan(t.table, smallest(groups[0].Files, limit), rules, order); len(parts) > 0 {
+			remedy, _ = t.rewrite(call, parts, allBytes)
+		}
+	}
 	remedy.Score = t.score(spareFiles*requestBytes+deadBytes, allBytes)
 	return Finding{
 		Text:    fmt.Sprintf("%s, and mending that rewrites %s", strings.Join(reasons, ", and "), memory.FormatBytes(allBytes)),
 		Penalty: saturating(float64(spareFiles), 20, 55) + saturating(float64(deadBytes), float64(t.Totals.SizeBytes)/5+1, 30), Remedy: remedy,
 	}, nil
+}
+
+// smallest returns as many of the files as fit a size.
+func smallest(files []*catalog.File, limitBytes int64) []*catalog.File {
+	files = slices.SortedFunc(slices.Values(files), func(a, b *catalog.File) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
+	for i, file := range files {
+		if limitBytes -= file.SizeBytes; limitBytes < 0 {
+			return files[:i]
+		}
+	}
+	return files
 }
 
 func sizeOf(groups []*compact.Group) (sizeBytes int64) {
@@ -161,8 +175,8 @@ func (t *iceberg) rewrite(call Call, groups []*compact.Group, sparkBytes int64) 
 		}
 	}
 	if chosen == nil {
-		smallest := slices.MinFunc(groups, func(a, b *compact.Group) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
-		chosen, remedy.Bytes = []*compact.Group{smallest}, smallest.SizeBytes
+		least := slices.MinFunc(groups, func(a, b *compact.Group) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
+		chosen, remedy.Bytes = []*compact.Group{least}, least.SizeBytes
 	}
 	remedy.Call.Files = map[string]bool{}
 	for _, g := range chosen {
@@ -172,6 +186,3 @@ func (t *iceberg) rewrite(call Call, groups []*compact.Group, sparkBytes int64) 
 	}
 	return remedy, len(chosen) == len(groups)
 }
-
-// Unlimited is the RoomBytes of a table without a budget.
-const Unlimited = math.MaxInt64

@@ -7,6 +7,7 @@ package examine
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 
@@ -18,6 +19,9 @@ import (
 
 // requestBytes is about what S3 sends in the time that it takes to begin an answer.
 const requestBytes = 1 << 20
+
+// Unlimited is the RoomBytes of a table without a budget.
+const Unlimited = math.MaxInt64
 
 // Request says what to look for.
 type Request struct {

@@ -63,7 +63,7 @@ func (h handler) checkAllowed(ctx context.Context, task *queue.Task, rules *poli
 	} else if isPaused, err := h.isPaused(ctx, task.Table); err != nil {
 		return err
 	} else if isPaused {
-		return postponed(pausedWhy, now.Add(time.Minute))
+		return postponed(pausedWhy, now.Add(restTime))
 	} else if opens := rules.Opens(now); opens.After(now) {
 		return postponed(windowWhy(opens), opens)
 	}

@@ -64,7 +64,7 @@ type entry struct {
 	due, burstStart time.Time
 	// mended are the kinds whose tasks have succeeded since the last examination.
 	mended policy.Set
-	// held are the kinds that were held back. They are looked at again at heldUntil, or else when a pause ends.
+	// held are the kinds that were held back. They are looked at again at heldUntil, or when a pause ends.
 	held      policy.Set
 	heldUntil time.Time
 
@@ -239,10 +239,9 @@ func (l *lane) adopt(e *entry, record *Record) {
 	e.version, e.held, e.heldUntil = record.Version, 0, time.Time{}
 	l.setPeriods(e, record.Periods)
 	for kind, note := range record.Notes {
-		if note.Held != "" {
-			e.held |= kind.Set()
-		}
-		if !note.HeldUntil.IsZero() && (e.heldUntil.IsZero() || note.HeldUntil.Before(e.heldUntil)) {
+		if note.Held == "" {
+			continue
+		} else if e.held |= kind.Set(); e.heldUntil.IsZero() || note.HeldUntil.Before(e.heldUntil) {
 			e.heldUntil, l.timed[e] = note.HeldUntil, struct{}{}
 		}
 	}

@@ -118,7 +118,6 @@ func Start(ctx context.Context, lake Lake, l *ledger.Ledger, defaults policy.Def
 		p.stop()
 		return nil, err
 	}
-	p.laneOf("").isKnown.Store(true)
 	if isSimulated {
 		simulation.add(p)
 		return p, nil

@@ -36,9 +36,17 @@ type Note struct {
 	Text      string  `json:"text"`
 	Penalty   float64 `json:"penalty,omitempty"`
 	Statement string  `json:"statement,omitempty"`
-	// Held says why no task was made yet. HeldUntil is zero where that is a pause.
+	// Held says why no task was made yet, and HeldUntil when to look again.
 	Held      string    `json:"held,omitempty"`
 	HeldUntil time.Time `json:"held-until,omitzero"`
+}
+
+func (r *Record) unvisited() policy.Set {
+	kinds := policy.Every
+	for kind := range r.Visits {
+		kinds &^= kind.Set()
+	}
+	return kinds
 }
 
 // Health is 100 for a table that needs nothing, and 0 at worst.

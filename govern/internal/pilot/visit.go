@@ -21,7 +21,7 @@ import (
 // restTime is how long a kind of task keeps off a table on which one has failed or was cancelled.
 const restTime = time.Hour
 
-var errGone = errors.New("no table has that name")
+var errGone = errors.New("the catalog has no table of that name")
 
 // visit is one examination of a table, with the tasks that come of it.
 type visit struct {
@@ -69,11 +69,10 @@ func (v *visit) run(ctx context.Context, name catalog.Name) (err error) {
 		return err
 	}
 	v.table, err = v.open(ctx, name)
-	if err == nil && v.table.Name() != name {
-		v.Notify(v.table.Name(), v.source) // it is spelled otherwise
-		err = catalog.ErrNoTable
-	}
-	if isMissing(err) {
+	if err == nil && (v.table.Name() != name || v.lake.SourceOf(name.Database) != v.lane.source) {
+		v.Notify(v.table.Name(), v.source) // it is spelled otherwise, or its catalog has been discovered since
+		return errGone
+	} else if isMissing(err) {
 		return cmp.Or(workload.Shelf.Delete(ctx, v.ledger, name), Records.Delete(ctx, v.ledger, name), errGone)
 	} else if err == nil {
 		err = v.examine(ctx)
@@ -93,14 +92,11 @@ func (v *visit) examine(ctx context.Context) (err error) {
 		return err
 	}
 	lastVersion := v.record.Version
-	isNew, err := v.renewRecord(ctx)
-	switch v.record.Format = format; {
-	case v.source == Manual:
+	err = v.renewRecord(ctx)
+	if v.record.Format = format; v.source == Manual {
 		v.kinds = cmp.Or(v.kinds, v.policy.OnRequest)
-	case isNew || v.record.Error != "":
-		v.kinds = v.policy.Kinds
-	default:
-		v.kinds &= v.policy.Kinds
+	} else {
+		v.kinds = (v.kinds | v.record.unvisited()) & v.policy.Kinds
 	}
 	if err != nil || v.policy.Mode == policy.Off && v.source != Manual {
 		return err
@@ -124,10 +120,10 @@ func (p *Pilot) policyOf(table Table) (policy.Policy, error) {
 	return rules, err
 }
 
-// renewRecord starts the record afresh if the table or its properties are new, and reports that.
-func (v *visit) renewRecord(ctx context.Context) (isNew bool, err error) {
+// renewRecord starts the record afresh if the table or its properties are new.
+func (v *visit) renewRecord(ctx context.Context) (err error) {
 	properties := digest(v.defaultsText, fmt.Sprint(v.table.Properties()))
-	if isNew = v.record.UUID != v.table.UUID() || v.record.Properties != properties; isNew {
+	if v.record.UUID != v.table.UUID() || v.record.Properties != properties {
 		if v.record.UUID != "" {
 			err = v.Queue.Wake(ctx, v.table.Name(), time.Time{}) // what its tasks wait for may have been lifted
 		}
@@ -144,7 +140,7 @@ func (v *visit) renewRecord(ctx context.Context) (isNew bool, err error) {
 	if r.Visits == nil {
 		r.Visits = map[policy.Kind]time.Time{}
 	}
-	return isNew, err
+	return err
 }
 
 // look examines a table in the light of its workload and, unless a user has asked, of its budgets.
@@ -271,7 +267,7 @@ func (v *visit) restraint(ctx context.Context, remedy *examine.Remedy, last *que
 	if last != nil && (last.State == queue.Failed || last.IsCancelled) && now.Sub(last.FinishedAt) < restTime {
 		return fmt.Sprintf("task %d ended as %s within the hour", last.ID, last.State), last.FinishedAt.Add(restTime), nil
 	} else if isPaused, err := v.isPaused(ctx, v.table.Name()); isPaused || err != nil {
-		return pausedWhy, time.Time{}, err
+		return pausedWhy, now.Add(restTime), err
 	} else if opens := v.policy.Opens(now); opens.After(now) {
 		return windowWhy(opens), opens, nil
 	}

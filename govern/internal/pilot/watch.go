@@ -59,10 +59,9 @@ func (l *lane) restore() error {
 		defer l.mu.Unlock()
 		e := l.entry(name)
 		l.adopt(e, record)
+		l.release(e) // a pause may have ended
 		if record.Error != "" {
 			l.want(e, policy.Harmless, Periodic)
-		} else if e.heldUntil.IsZero() {
-			l.release(e) // its pause may have ended
 		}
 		for kind, period := range record.Periods {
 			if now.Sub(record.Visits[kind]) > period {

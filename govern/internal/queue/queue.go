@@ -189,14 +189,28 @@ func (q *Queue) Add(ctx context.Context, catalogName string, t *Task) (added boo
 
 // Promote makes an unfinished task a Manual one, and has it tried now if it waits.
 func (q *Queue) Promote(ctx context.Context, id int64) error {
-	_, err := q.Ledger.Exec(ctx, "UPDATE @tasks SET source = $2, not_before_ms = 0 WHERE id = $1 AND finished_ms = 0", id, Manual)
+	_, err := q.Ledger.Exec(ctx, "UPDATE @tasks SET source = $2 WHERE id = $1 AND finished_ms = 0", id, Manual)
 	if err == nil {
 		_, err = q.Ledger.Exec(ctx, "UPDATE @river_job SET priority = 1 WHERE id = $1", id)
 	}
 	if err == nil {
-		_, err = q.river.JobRetry(ctx, id)
+		err = q.wake(ctx, id)
 	}
 	return err
+}
+
+// wake has a task tried now. River takes a moment to record the end of the last attempt, and until then ignores a retry.
+func (q *Queue) wake(ctx context.Context, id int64) error {
+	for range 100 {
+		isWaiting, err := q.Ledger.Exec(ctx, "UPDATE @tasks SET not_before_ms = 0 WHERE id = $1 AND state = 'created'", id)
+		if !isWaiting {
+			return err
+		} else if retried, err := q.river.JobRetry(ctx, id); err != nil || retried.State != rivertype.JobStateRunning {
+			return err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return nil
 }
 
 // Wake has the tasks that wait for a time tried now: those of a table, or with the zero name all. If until isn't zero, later ones sleep on.
@@ -215,9 +229,7 @@ func (q *Queue) Wake(ctx context.Context, table catalog.Name, until time.Time) e
 		return err
 	}, query, args...)
 	for i := 0; i < len(ids) && err == nil; i++ {
-		if _, err = q.Ledger.Exec(ctx, "UPDATE @tasks SET not_before_ms = 0 WHERE id = $1", ids[i]); err == nil {
-			_, err = q.river.JobRetry(ctx, ids[i])
-		}
+		err = q.wake(ctx, ids[i])
 	}
 	return err
 }

@@ -82,7 +82,7 @@ func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {
 	return q.conclude(ctx, task, result, err)
 }
 
-// snooze ends early, since a Wake is lost if it comes while River still counts the job as running.
+// snooze may end early, so that River forgets a cancelled task's job soon.
 func snooze(wait time.Duration) error { return river.JobSnooze(min(max(wait, 0), 10*time.Minute)) }
 
 // claim gives a task its table, unless another has that.
