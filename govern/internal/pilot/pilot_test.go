@@ -202,6 +202,7 @@ func TestEachTableIsVisitedWithinItsPeriod(t *testing.T) {
 func BenchmarkDay(b *testing.B) {
 	for b.Loop() {
 		m := newModel(b, 1, *tableCount)
+		m.clock.Poll = 100 * time.Millisecond
 		if *stateURI != "" {
 			m.state = ledger.Location{URI: *stateURI, Schema: fmt.Sprint("day_", time.Now().Unix())}
 		}

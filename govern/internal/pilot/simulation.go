@@ -82,7 +82,7 @@ func (s *Simulation) Advance(ctx context.Context, span, step time.Duration) erro
 				if err = errors.Join(err, ctx.Err()); err != nil {
 					return err
 				} else if !isIdle {
-					time.Sleep(s.Poll / 2)
+					time.Sleep(5 * time.Millisecond)
 				}
 			}
 		}
