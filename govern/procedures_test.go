@@ -97,7 +97,7 @@ func TestOrphansAreWhatFailedWritesLeave(t *testing.T) {
 	c.twoFiles("t", "TBLPROPERTIES ('write.metadata.previous-versions-max' = '1')")
 	folder := c.folder("t")
 	c.run("CALL compute_table_stats('t')")
-	for _, name := range []string{"data/_p=1/a.parquet", "data/.ABCDEFGHIJKLMNOPQRSTUVWXYZ.tmp", "data/_SUCCESS", "data/.a.crc", "_notes/a", "catalog.db", "server-key.pem"} {
+	for _, name := range []string{"data/_p=1/a.parquet", "data/.ABCDEFGHIJKLMNOPQRSTUVWXYZ.tmp", "data/_SUCCESS", "data/.a.crc", "_notes/a", "catalog.db", "autopilot.db-wal", "server-key.pem"} {
 		writeStray(t, filepath.Join(folder, name))
 	}
 	age(t, folder)
