@@ -38,14 +38,15 @@ def fill(ours: Session, files: str) -> None:
         ),
         "CREATE USER ann IDENTIFIED BY 'sécret'",
         "GRANT SELECT ON shop.clicks TO ann",
-        "CALL autopilot_run('clicks')",
     ]:
         ours.run(statement)
     deadline = time.monotonic() + 120
     while not ours.run("SELECT 1 FROM system.table_health WHERE scan_bytes_after IS NOT NULL"):
         assert time.monotonic() < deadline, ours.run("SELECT * FROM system.table_health")
         for i in range(20):
-            ours.run(f"SELECT count(*), max(note) FROM orders WHERE customer = {2000 * i} AND product < {300 * i + 900}")
+            product = f"AND product < {300 * i + 900}" if i % 4 else ""
+            ours.run(f"SELECT count(*), max(note) FROM orders WHERE customer = {2000 * i} {product}")
+        ours.run("CALL autopilot_run('orders')")  # It would come by itself, but later.
         time.sleep(1)
 
 
@@ -80,7 +81,7 @@ def photograph(page: Page, name: str) -> None:
     expect(page.locator("[aria-busy=true]")).to_have_count(0)
     expect(page.locator(".error")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    page.screenshot(path=REPOSITORY / ".cache" / "screenshots" / f"{name}.png", full_page=True)
+    page.screenshot(path=REPOSITORY / ".cache" / "screenshots" / f"{name}.png", full_page=name != "queries")
 
 
 def test_the_worst_table_comes_first(page: Page) -> None:
@@ -98,10 +99,11 @@ def test_the_worst_table_comes_first(page: Page) -> None:
 def test_a_table_shows_what_clustering_gained(page: Page) -> None:
     page.get_by_role("link", name="shop.orders").click()
     expect(card(page, "Bytes scanned by a query")).to_contain_text(re.compile(r"Clustered by .*customer.*× less"))
-    expect(card(page, "Partitions").locator("tbody tr")).to_have_count(3)
+    expect(card(page, "Partitions").locator("tbody tr")).to_contain_text(["2026-03", "2026-02", "2026-01"])
     expect(card(page, "Snapshots")).to_contain_text("replace")
     expect(card(page, "Tasks")).to_contain_text("clustering")
     expect(page.locator(".figures")).to_contain_text("1,000,000")
+    expect(page.locator(".findings")).to_have_count(0)
     photograph(page, "table")
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 400, "height": 800})
@@ -111,11 +113,12 @@ def test_a_table_shows_what_clustering_gained(page: Page) -> None:
 def test_small_files_and_filesets(page: Page) -> None:
     page.get_by_role("link", name="shop.clicks").click()
     expect(page.locator(".histogram div").first).to_have_text("604K")
-    expect(card(page, "Health now")).to_contain_text("CALL rewrite_data_files('shop.clicks')")
+    expect(card(page, "Checkup")).to_contain_text("CALL rewrite_data_files('shop.clicks')")
     photograph(page, "fragmented")
     page.go_back()
     page.get_by_role("link", name="shop.exports").click()
     expect(card(page, "Partitions")).to_contain_text("2026/")
+    expect(card(page, "Snapshots")).to_be_hidden()
     photograph(page, "fileset")
 
 

@@ -1,5 +1,6 @@
 """Procedures run on a real Spark Connect server, change no row, and can be stopped."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -55,7 +56,18 @@ def wait_for(condition: Callable[[], object]) -> None:
 def spark_lake(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lake]:
     warehouse, other, [port] = tmp_path_factory.mktemp("warehouse"), tmp_path_factory.mktemp("other"), free_ports(1)
     flags: list[str | Path] = ["--warehouse", warehouse, "--spark", f"sc://127.0.0.1:{port}"]
-    flags += ["--catalog", f"stray=sqlite:{other}/catalog.db"]
+    attached = [
+        {"name": name, "uri": f"sqlite:{other}/{name}.db", "warehouse": str(other), "properties": {"catalog-name": name}}
+        for name in ("prod", "stray")
+    ]
+    (other / "lakesql.yaml").write_text(json.dumps({"catalogs": attached}))
+    flags += ["--config", other / "lakesql.yaml"]
+    prod = {
+        "spark.sql.catalog.prod": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.prod.type": "jdbc",
+        "spark.sql.catalog.prod.uri": f"jdbc:sqlite:{other}/prod.db",
+        "spark.sql.catalog.prod.warehouse": str(other),
+    }
     with Lakesql(*flags) as server:
         ours = server.connect()
         ours.run("CREATE DATABASE db")
@@ -63,7 +75,7 @@ def spark_lake(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lake]:
         ours.run("CREATE TABLE early AS SELECT 1 AS id")
         with pytest.raises(pymysql.Error) as down:
             ours.run(f"CALL rewrite_data_files('early', {EVERYTHING}, {ON_SPARK})")
-        with spark_connect(warehouse, tmp_path_factory.mktemp("spark-connect"), port) as spark:
+        with spark_connect(warehouse, tmp_path_factory.mktemp("spark-connect"), port, prod) as spark:
             time.sleep(3)  # lakesql tries to connect again every two seconds
             yield Lake(warehouse, flags, server, ours, spark, str(down.value))
 
@@ -150,10 +162,12 @@ def test_names_and_values_stay_text(spark_lake: Lake) -> None:
     assert lake.rows(table) == want
 
 
-def test_a_catalog_that_spark_lacks_is_named(spark_lake: Lake) -> None:
+def test_attached_catalogs_keep_their_names(spark_lake: Lake) -> None:
     ours = spark_lake.ours
-    ours.run("CREATE DATABASE stray__db")
-    ours.run(f"CREATE TABLE stray__db.t LOCATION '{spark_lake.warehouse}/stray' AS SELECT 1 AS id")
+    for database in ["prod__db", "stray__db"]:
+        ours.run(f"CREATE DATABASE {database}")
+        ours.run(f"CREATE TABLE {database}.t AS SELECT 1 AS id")
+    assert ours.run(f"CALL rewrite_data_files('prod__db.t', {EVERYTHING}, {ON_SPARK})")[0][:2] == ("1", "1")
     with pytest.raises(pymysql.Error, match="needs the same catalog under the name stray on Spark"):
         ours.run(f"CALL rewrite_data_files('stray__db.t', {EVERYTHING}, {ON_SPARK})")
     assert ours.run("SELECT name FROM stray__db.t$refs") == [("main",)]
@@ -187,14 +201,64 @@ def test_a_kill_stops_the_job_on_spark(spark_lake: Lake) -> None:
         watcher.run(f"KILL QUERY {connection}")
         with pytest.raises(pymysql.Error, match="interrupted"):
             call.result()
-
-    def is_idle() -> bool:
-        ended = len(lake.spark.jobs("succeeded"))
-        time.sleep(2)
-        return not lake.spark.jobs("running") and ended == len(lake.spark.jobs("succeeded"))
-
-    wait_for(is_idle)
+    wait_for(lake.spark.is_idle)
     assert len(lake.spark.jobs("succeeded")) < before + files
     assert lake.ours.run(f"SELECT file_path FROM {table}$files ORDER BY 1") == want
     assert lake.count(f"{table}$snapshots") == 1
     assert lake.count(f"{table}$refs") == 1
+
+
+def tasks(session: Session, table: str) -> list[Row]:
+    return session.run(f"""SELECT executor, state, error, id FROM system.tasks
+        WHERE table_name = '{table}' AND kind = 'compaction' ORDER BY id""")
+
+
+def test_the_autopilot_sends_large_tasks_to_spark(spark_lake: Lake) -> None:
+    lake = spark_lake
+    lake.ours.run("CREATE DATABASE piloted")
+    lake.fill("piloted.large", "TBLPROPERTIES ('autopilot.mode' = 'on', 'autopilot.spark-above' = '1KiB')", batches=30)
+    lake.fill("piloted.small", "TBLPROPERTIES ('autopilot.mode' = 'on')", batches=30)
+    want, flags = lake.rows("piloted.large"), [*lake.flags, "--autopilot-default", "mode=off"]
+
+    # While Spark is down its task waits, and the others go on.
+    with Lakesql(*flags, "--spark", f"sc://127.0.0.1:{free_ports(1)[0]}", autopilot=True) as server:
+        ours = server.connect()
+        wait_for(lambda: any("is unavailable" in str(task[2]) for task in tasks(ours, "large")))
+        wait_for(lambda: [task[:2] for task in tasks(ours, "small")] == [("local", "succeeded")])
+        assert lake.count("piloted.large$files") == 30
+    with Lakesql(*flags, autopilot=True) as server:
+        ours = server.connect()
+        wait_for(lambda: [task[:2] for task in tasks(ours, "large")] == [("spark", "succeeded")])
+    assert lake.count("piloted.large$files") == 1
+    assert lake.rows("piloted.large") == want
+    assert lake.count("piloted.large$snapshots WHERE summary->>'$.\"engine-name\"' = 'spark'") == 1
+
+
+def test_a_task_on_spark_outlives_its_server_until_it_is_cancelled(spark_lake: Lake) -> None:
+    lake, partitions = spark_lake, 1500
+    lake.ours.run("""CREATE TABLE lasting (id INT) PARTITIONED BY (id)
+        TBLPROPERTIES ('autopilot.mode' = 'on', 'autopilot.spark-above' = '1KiB')""")
+    numbers = "WITH RECURSIVE k(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 99)"
+    for _ in range(5):
+        lake.ours.run(f"INSERT INTO lasting {numbers} SELECT 100 * a.n + b.n FROM k a, k b WHERE a.n < {partitions // 100}")
+    flags = [*lake.flags, "--autopilot-default", "mode=off"]
+
+    def branches() -> set[str]:
+        return {name for (name,) in lake.ours.run("SELECT name FROM lasting$refs WHERE name <> 'main'")}
+
+    def is_at_work(branch: str) -> bool:
+        return any(branch[-36:] in str(job["jobTags"]) for job in lake.spark.jobs("running"))
+
+    with Lakesql(*flags, autopilot=True) as server:
+        wait_for(lambda: any(map(is_at_work, branches())))
+        server.process.kill()
+    [first] = branches()
+    with Lakesql(*flags, autopilot=True) as server:
+        wait_for(lambda: any(map(is_at_work, branches() - {first})))
+        ours = server.connect()
+        [(_, _, _, task)] = tasks(ours, "lasting")
+        ours.run(f"CALL autopilot_cancel({task})")
+        wait_for(lambda: tasks(ours, "lasting")[0][1] == "cancelled" and not branches())
+    wait_for(lake.spark.is_idle)
+    assert lake.count("lasting$files") == lake.count("lasting") == 5 * partitions
+    assert lake.count("lasting$snapshots") == 5

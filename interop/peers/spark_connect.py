@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import sys
+import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +33,11 @@ class SparkConnect:
             application = json.load(reply)[0]["id"]
         with opener.open(f"{applications}/{application}/jobs?status={status}") as reply:
             return list(json.load(reply))
+
+    def is_idle(self) -> bool:
+        ended = self.jobs("succeeded")[:1]
+        time.sleep(1.5)
+        return not self.jobs("running") and ended == self.jobs("succeeded")[:1]
 
 
 def documented_command(warehouse: Path, port: int) -> str:

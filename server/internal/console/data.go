@@ -12,8 +12,8 @@ import (
 )
 
 // views are all the SQL that the pages can run. In it, :name is a parameter from
-// the URL, and {$part} is the quoted name of a metadata table of the one that db and
-// table name. Where there are two statements, the second is for filesets.
+// the URL, {} is the quoted name of the table that db and table name, and {$part}
+// that of one of its metadata tables. Where there are two statements, the second is for filesets.
 var views = map[string][]string{
 	"user": {`SELECT CURRENT_USER() AS account`},
 	"summary": {`SELECT count(*) AS tables, sum(findings IS NOT NULL AND health < 100) AS ailing, sum(size_in_bytes) AS size_in_bytes, sum(data_files) AS data_files,
@@ -33,6 +33,7 @@ var views = map[string][]string{
 	"table-tasks": {`SELECT * FROM system.tasks WHERE db = :db AND table_name = :table ORDER BY id DESC LIMIT 20`},
 	"usage":       {`SELECT * FROM system.column_usage WHERE db = :db AND table_name = :table ORDER BY filter_uses DESC LIMIT 8`},
 	"aspects":     {`CALL table_health(:name)`},
+	"definition": {`SHOW CREATE TABLE {}`},
 	// A file of the class n is below 4^n KiB.
 	"sizes": {
 		`SELECT FLOOR(LOG2(GREATEST(file_size_in_bytes, 256)) / 2) - 4 AS class, count(*) AS files, sum(file_size_in_bytes) AS bytes, sum(record_count) AS records
@@ -49,7 +50,7 @@ var views = map[string][]string{
 	"snapshots": {`SELECT snapshot_id, committed_at, operation, summary, count(*) OVER () AS total FROM {$snapshots} ORDER BY committed_at DESC LIMIT 200`},
 }
 
-var blanks = regexp.MustCompile(`:[a-z]+|\{\$[a-z]+\}`)
+var blanks = regexp.MustCompile(`:[a-z]+|\{[$a-z]*\}`)
 
 // row has each value as MySQL prints it, or nil.
 type row map[string]*string

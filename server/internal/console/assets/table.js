@@ -7,6 +7,11 @@ import { taskGrid } from "./tasks.js";
 // The class n holds the files below 4^n KiB. The first and last that are drawn take in those beyond them.
 const FIRST_CLASS = 1, LAST_CLASS = 11;
 
+const RELOAD_MILLISECONDS = 60e3;
+
+// The style sheet hides the card that holds this.
+const absent = () => h("span.absent");
+
 function histogram(sizes) {
   if (sizes.length === 0) return empty("There are no files.");
   const classes = [];
@@ -21,11 +26,12 @@ function histogram(sizes) {
       h("span", null, c.files > 0 && count(c.files)),
       h("i", { style: { height: `${c.files && Math.max((120 * c.files) / most, 2)}px` } }),
       h("small", null, c.label)))),
-    h("p.caption", null, "Data files, by the size that they stay below"),
+    h("p.caption", null, "Data files by size. Each label is an upper limit."),
   ];
 }
 
 function clustering([[table], usage]) {
+  if (table?.format && table.format !== "iceberg") return absent();
   const { scan_bytes_before: before, scan_bytes_after: after, clustered_by: columns } = table ?? {};
   const cost = (label, value, tone) =>
     [h("span", null, label), bar(value / Math.max(before, after), tone), h("span", null, value == null ? "no query yet" : bytes(value))];
@@ -34,7 +40,7 @@ function clustering([[table], usage]) {
     columns && h("p.lead", null, "Clustered by ", h("code", null, columns), " at ", time(table.clustered_at),
       gain > 1 && [": a query scans ", h("b.good", null, `${gain}× less`)]),
     columns && h("div.bars", null, cost("Before", before, "faint"), cost("After", after, "good")),
-    !columns && h("p.lead", null, muted(usage.length ? "The autopilot hasn't clustered it." : "No query has filtered it lately, so it isn't clustered.")),
+    !columns && empty("The autopilot hasn't clustered it", usage.length ? "." : ", and has seen no query that filters it."),
     usage.length > 0 && [
       h("h3", null, "Share of the queries that filter by"),
       h("div.bars", null, usage.map((column) => [h("code", null, column.column_name), bar(Math.min(column.share, 1)), h("span", null, percent(column.share))])),
@@ -48,22 +54,38 @@ const aspects = (rows) => grid([
   ["Finding", (row) => [row.detail, row.status !== "ok" && row.remedy && h("div.note", null, h("code", null, row.remedy))], "wide"],
 ], rows);
 
-function partitionName(row) {
+// A partition holds a period as its number since 1970.
+const periods = {
+  year: (n) => String(1970 + n),
+  month: (n) => new Date(Date.UTC(1970, n)).toISOString().slice(0, 7),
+  day: (n) => new Date(n * 86400e3).toISOString().slice(0, 10),
+  hour: (n) => `${new Date(n * 3600e3).toISOString().slice(0, 13).replace("T", " ")}:00`,
+};
+
+// Only the table's definition tells a field such as placed_month from a plain column of that name.
+function partitionValue(field, value, definition) {
+  const [, column, unit] = field.match(/^(.+)_(year|month|day|hour)$/) ?? [];
+  const isPeriod = unit && /^-?\d+$/.test(value) && definition.includes(`${unit}(\`${column}\`)`);
+  return isPeriod ? periods[unit](Number(value)) : value;
+}
+
+function partitionName(row, definition) {
   if ("folder" in row) return row.folder || muted("top folder");
   // The JSON is taken apart as text, since parsing would round long numbers.
   const pairs = [...(row.name ?? "").matchAll(/"((?:[^"\\]|\\.)*)": ("(?:[^"\\]|\\.)*"|[^,}]+)/g)];
   const plain = (value) => (value.startsWith('"') ? JSON.parse(value) : value);
-  return pairs.length ? pairs.map(([, field, value], i) => [i > 0 && " ", muted(plain(`"${field}"`), "="), plain(value)]) : muted("whole table");
+  const spell = (field, value) => [muted(field, "="), partitionValue(field, value, definition), " "];
+  return pairs.length ? pairs.map(([, field, value]) => spell(plain(`"${field}"`), plain(value))) : muted("whole table");
 }
 
 const shownOf = (rows, what) => rows[0].total > rows.length && h("p.caption", null, `The ${rows.length} ${what}, of ${count(rows[0].total)}`);
 
-function partitions(rows) {
+function partitions(rows, definition) {
   if (rows.length === 0) return empty("There are none.");
   const isFileset = "folder" in rows[0];
   return [
     grid([
-      [isFileset ? "Folder" : "Partition", partitionName],
+      [isFileset ? "Folder" : "Partition", (row) => partitionName(row, definition)],
       ["Files", (row) => count(row.files), "number"],
       isFileset ? ["Cold", (row) => count(row.cold_files), "number"] : ["Rows", (row) => count(row.records), "number"],
       ["Size", (row) => bytes(row.bytes), "number"],
@@ -83,10 +105,10 @@ function snapshots(rows) {
   return [
     grid([
       ["Committed", (row) => time(row.committed_at), "tight"],
-      ["Operation", (row) => [badge(row.operation), h("div.note", null, h("code", null, row.snapshot_id))]],
+      ["Snapshot", (row) => h("code.muted", null, row.snapshot_id), "tight"],
+      ["Operation", (row) => badge(row.operation), "tight"],
       ["Files", (row) => change(row.summary, "added-data-files", "deleted-data-files"), "number"],
-      ["Total files", (row) => count(row.summary["total-data-files"]), "number"],
-      ["Total rows", (row) => count(row.summary["total-records"]), "number"],
+      ["Rows", (row) => count(row.summary["total-records"]), "number"],
     ], parsed),
     shownOf(rows, "newest"),
   ];
@@ -94,16 +116,17 @@ function snapshots(rows) {
 
 export function tablePage(parameters) {
   const name = { db: parameters.get("db") ?? "", table: parameters.get("table") ?? "" };
-  // The views that read the table's metadata are loaded again only when the autopilot has news of it.
-  let state, stateKey, kept = new Map();
+  // The views that read the table's metadata are loaded again when the autopilot has news of it, or else seldom.
+  let state, stateKey, keptAt, kept;
   const view = (which) => {
     if (!kept.has(which)) kept.set(which, load(which, name));
     return kept.get(which);
   };
-  // A part that the table's format lacks gives way to a plain sentence.
+  const definition = () => view("definition").then(([row]) => row["Create Table"] ?? "", () => "");
+  // The status 400 means that the table's format has no such part.
   const part = (which, render) => live(
-    () => view(which).catch((error) => (error.status === 400 ? null : Promise.reject(error))),
-    (rows) => (rows ? render(rows) : empty("A table of this format doesn't have this.")));
+    () => Promise.all([view(which).catch((error) => (error.status === 400 ? null : Promise.reject(error))), definition()]),
+    ([rows, text]) => (rows ? render(rows, text) : absent()));
 
   const head = live(() => Promise.all([state, view("sizes").catch(() => null)]), ([[table = {}], sizes]) => [
     h("div.toolbar", null, h("h1", null, muted(name.db, "."), name.table, table.format && badge(table.format))),
@@ -111,11 +134,12 @@ export function tablePage(parameters) {
       ["Health", health(table.health)],
       ["Size", bytes(sizes ? sum(sizes, "bytes") : table.size_in_bytes)],
       ["Data files", count(sizes ? sum(sizes, "files") : table.data_files)],
-      ["Rows in files", count(sizes?.[0]?.records ? sum(sizes, "records") : null)],
+      sizes?.[0]?.records && ["Rows in files", count(sum(sizes, "records"))],
       ["Autopilot", table.mode ?? NONE],
       ["Examined", time(table.checked_at)],
-    ]),
-    table.error ? h("p.error", null, table.error) : table.findings && h("p.findings", null, table.findings),
+    ].filter(Boolean)),
+    table.error ? h("p.error", null, table.error) : table.findings && h("div.findings", null,
+      h("p.sentence", null, table.findings), table.recommendation && h("pre", null, table.recommendation)),
   ]);
   const open = new Set();
   const parts = {
@@ -123,6 +147,7 @@ export function tablePage(parameters) {
     sizes: part("sizes", histogram),
     clustering: live(() => Promise.all([state, load("usage", name)]), clustering),
     aspects: part("aspects", aspects),
+    definition: part("definition", (_, text) => h("pre.lead", null, text)),
     partitions: part("partitions", partitions),
     snapshots: part("snapshots", snapshots),
     tasks: live(() => load("table-tasks", name), (tasks) => (tasks.length ? taskGrid(tasks, open, false) : empty("It has had no task lately."))),
@@ -135,12 +160,12 @@ export function tablePage(parameters) {
       h("div.pair", null, card("File sizes", parts.sizes.element), card("Bytes scanned by a query", parts.clustering.element)),
       card("Tasks", parts.tasks.element),
       h("div.pair.lists", null, card("Partitions", parts.partitions.element), card("Snapshots", parts.snapshots.element)),
-      card("Health now", parts.aspects.element),
+      h("div.pair", null, card("Checkup", parts.aspects.element), card("Definition", parts.definition.element)),
     ],
     async refresh() {
       state = load("table", name);
       const key = await state.then(([table]) => table?.checked_at, () => "unreachable");
-      if (key !== stateKey) [stateKey, kept] = [key, new Map()];
+      if (!kept || key !== stateKey || Date.now() - keptAt > RELOAD_MILLISECONDS) [stateKey, keptAt, kept] = [key, Date.now(), new Map()];
       await Promise.all(Object.values(parts).map((each) => each.refresh()));
     },
   };

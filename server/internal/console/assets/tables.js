@@ -10,7 +10,7 @@ const columns = [
   ["Table", (table) => [
     tableLink(table),
     table.format && table.format !== "iceberg" && badge(table.format),
-    table.error ? h("div.note.bad", null, table.error) : table.findings && h("div.note", null, table.findings),
+    table.error ? h("div.note.bad", null, table.error) : table.findings && h("div.note.sentence", null, table.findings),
   ]],
   ["Size", (table) => bytes(table.size_in_bytes), "number"],
   ["Files", (table) => count(table.data_files), "number"],
@@ -31,7 +31,7 @@ export function tablesPage(parameters) {
     return [...rated, ...listed.names.filter((table) => !known.has(key(table)))].slice(0, LIMIT);
   }
   const summary = live(() => load("summary"), ([all]) => Number(all.tables) > 0 && figures([
-    ["Tables", count(all.tables)], ["Need work", count(all.ailing ?? 0)], ["Size", bytes(all.size_in_bytes)], ["Data files", count(all.data_files)],
+    ["Known tables", count(all.tables)], ["Need work", count(all.ailing ?? 0)], ["Size", bytes(all.size_in_bytes)], ["Data files", count(all.data_files)],
     ["Open tasks", count(all.open_tasks)], ["Done in 24 hours", count(all.recent_tasks)],
   ]));
   const list = live(loadTables, (tables) => {

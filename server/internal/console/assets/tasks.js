@@ -17,7 +17,7 @@ export function taskGrid(tasks, open, withTable) {
     ["State", (task) => [badge(task.state), task.progress && h("div.note", null, task.progress)], "tight"],
     withTable && ["Table", tableLink],
     ["Kind", (task) => [task.kind, task.executor === "spark" && badge("Spark")], "tight"],
-    ["Reason", (task) => [task.reason, task.error && h("div.note.bad", null, task.error)], "wide"],
+    ["Reason", (task) => [h("div.sentence", null, task.reason), task.error && h("div.note.bad", null, task.error)], "wide"],
     ["Made", (task) => time(task.created_at), "number"],
     ["Took", took, "number"],
   ].filter(Boolean), tasks, { open, show: details });
