@@ -255,10 +255,11 @@ def test_a_task_on_spark_outlives_its_server_until_it_is_cancelled(spark_lake: L
     [first] = branches()
     with Lakesql(*flags, autopilot=True) as server:
         wait_for(lambda: any(map(is_at_work, branches() - {first})))
+        wait_for(lambda: not is_at_work(first))
         ours = server.connect()
         [(_, _, _, task)] = tasks(ours, "lasting")
         ours.run(f"CALL autopilot_cancel({task})")
         wait_for(lambda: tasks(ours, "lasting")[0][1] == "cancelled" and not branches())
     wait_for(lake.spark.is_idle)
     assert lake.count("lasting$files") == lake.count("lasting") == 5 * partitions
-    assert lake.count("lasting$snapshots") == 5
+    assert lake.count("lasting$history") == 5
