@@ -9,6 +9,7 @@ import (
 
 	"lakesql/catalog"
 	"lakesql/govern/internal/compact"
+	"lakesql/govern/internal/spark"
 	"lakesql/internal/memory"
 )
 
@@ -161,7 +162,8 @@ func (t *iceberg) rewrite(call Call, groups []*compact.Group, sparkBytes int64) 
 	remedy = &Remedy{Call: call}
 	defer func() { remedy.Basis = fmt.Sprint(t.lastChange(), " ", remedy.Bytes, " ", call) }()
 	limit := min(t.RoomBytes, maxLocalBytes)
-	if t.goesToSpark(call.Procedure, sizeOf(groups)) {
+	order, _ := compact.ParseOrder(call.SortOrder, t.columns) // without one there is no curve
+	if t.goesToSpark(call.Procedure, sizeOf(groups)) && !slices.ContainsFunc(order.Curve, func(i int) bool { return !spark.CanZOrder(t.columns[i]) }) {
 		if sparkBytes <= t.RoomBytes || !slices.ContainsFunc(groups, func(g *compact.Group) bool { return g.SizeBytes <= min(limit, t.Policy.SparkAboveBytes) }) {
 			remedy.Call.OnSpark, remedy.Bytes = true, sparkBytes
 			return remedy, true
