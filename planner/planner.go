@@ -92,7 +92,9 @@ func (q *Query) ScanFilter() (predicate lake.Predicate, exact bool) {
 func scanFilter(node plan.Node, conditions []*plan.Expr, complete bool) (predicate lake.Predicate, exact bool) {
 	switch n := node.(type) {
 	case *plan.Project:
-		return scanFilter(n.Input, conditions, complete)
+		// A TIMESTAMP column is moved to the session's zone here.
+		definitions := plan.Definitions(n.Added)
+		return scanFilter(n.Input, plan.Map(conditions, func(e *plan.Expr) *plan.Expr { return e.Substitute(definitions) }), complete)
 	case *plan.Sort:
 		return scanFilter(n.Input, conditions, complete)
 	case *plan.Filter:
