@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -10,26 +11,41 @@ import (
 	"lakesql/bench/internal/tpch"
 )
 
-const leastSpeedupOfTwoWorkers = 1.8
+const (
+	leastSpeedupOfTwoWorkers = 1.8
+	allRows                  = 100_000_000
+)
 
 func (s *suite) workers() error { return s.compareWorkers("TPC-H", string(s.dataset)) }
 
-// rowGroup repeats workers on files where no worker can have a row group to itself.
+// rowGroup repeats workers on files where no worker can have a row group to
+// itself. pyarrow cuts a column into pages of 1 MiB, and DuckDB makes it one page.
 func (s *suite) rowGroup() error {
 	duck, err := engine.OpenDuckDB2()
 	if err != nil {
 		return err
 	}
-	dir := filepath.Join(s.scratch, "files")
-	for _, table := range tpch.Tables {
-		file := filepath.Join(dir, table, "part-0.parquet")
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o755), runAll(duck, "COPY (SELECT * FROM "+dataset.Source(string(s.dataset), table)+
-			") TO "+dataset.Quote(file)+" (COMPRESSION zstd, ROW_GROUP_SIZE 100000000)"))
+	rewriters := map[string]func(from, to string) error{
+		"pyarrow": func(from, to string) error {
+			return engine.RewriteWithPyarrow(filepath.Join(s.tools, "peers"), from, to, allRows)
+		},
+		"DuckDB": func(from, to string) error {
+			return runAll(duck, fmt.Sprintf("COPY (FROM %s) TO %s (COMPRESSION zstd, ROW_GROUP_SIZE %d)", dataset.Quote(from), dataset.Quote(to), allRows))
+		},
 	}
-	if err = errors.Join(err, duck.Close()); err != nil {
-		return err
+	for _, writer := range []string{"pyarrow", "DuckDB"} {
+		err = errors.Join(err, runSuite(func(s *suite) error {
+			dir := filepath.Join(s.scratch, "files")
+			for _, table := range tpch.Tables {
+				file := dataset.TableFile(dir, table)
+				if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), rewriters[writer](dataset.TableFile(string(s.dataset), table), file)); err != nil {
+					return err
+				}
+			}
+			return s.compareWorkers("TPC-H with one row group a table, written by "+writer, dir)
+		}, s.options, s.dataset))
 	}
-	return s.compareWorkers("TPC-H with one row group a table", dir)
+	return errors.Join(err, duck.Close())
 }
 
 func (s *suite) compareWorkers(title, dir string) error {

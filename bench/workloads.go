@@ -98,13 +98,14 @@ func (s *suite) workloadTasks(d dataset.Dataset, slack float64) (tasks []task, e
 }
 
 func (s *suite) writeWithPyarrow(d dataset.Dataset) (string, error) {
+	const defaultRows = 1 << 20 // in a row group from pyarrow's write_table
 	dir := d.Dir + "-pyarrow"
 	return dir, dataset.Once(dir, func(staging string) error {
 		for _, table := range d.Tables {
 			if err := os.Mkdir(filepath.Join(staging, table), 0o755); err != nil {
 				return err
 			}
-			err := engine.RewriteWithPyarrow(filepath.Join(s.tools, "peers"), dataset.TableFile(d.Dir, table), dataset.TableFile(staging, table))
+			err := engine.RewriteWithPyarrow(filepath.Join(s.tools, "peers"), dataset.TableFile(d.Dir, table), dataset.TableFile(staging, table), defaultRows)
 			if err != nil {
 				return err
 			}

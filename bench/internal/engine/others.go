@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 )
 
 //go:embed others.py
@@ -27,9 +28,9 @@ func StartOther(environment, name string, folders []string) (Engine, error) {
 	return e, nil
 }
 
-// RewriteWithPyarrow copies a Parquet file with pyarrow's default settings.
-func RewriteWithPyarrow(environment, from, to string) error {
-	if output, err := python(environment, "rewrite", from, to).CombinedOutput(); err != nil {
+// RewriteWithPyarrow copies a Parquet file with pyarrow's default settings, in row groups of so many rows.
+func RewriteWithPyarrow(environment, from, to string, groupRows int) error {
+	if output, err := python(environment, "rewrite", from, to, strconv.Itoa(groupRows)).CombinedOutput(); err != nil {
 		return fmt.Errorf("pyarrow: %w\n%s", err, output)
 	}
 	return nil

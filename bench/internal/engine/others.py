@@ -1,4 +1,4 @@
-"""`DataFusion FOLDER...` and `chdb FOLDER...` answer as duckdb_peer.py does. `rewrite FROM TO` runs pyarrow."""
+"""`DataFusion FOLDER...` and `chdb FOLDER...` answer as duckdb_peer.py does. `rewrite FROM TO ROWS` runs pyarrow."""
 
 import json
 import signal
@@ -16,11 +16,11 @@ MEMORY_LIMIT_BYTES = 8 << 30
 Engine = Callable[[str], pa.Table]
 
 
-def rewrite(source: str, target: str) -> None:
+def rewrite(source: str, target: str, group_rows: str) -> None:
     file = pq.ParquetFile(source)
     with pq.ParquetWriter(target, file.schema_arrow) as writer:
-        for batch in file.iter_batches(1 << 20):  # The size of write_table's row groups.
-            writer.write_batch(batch)
+        for batch in file.iter_batches(int(group_rows)):
+            writer.write_batch(batch, row_group_size=int(group_rows))
 
 
 def give_up(*_: object) -> None:
