@@ -28,6 +28,7 @@ var (
 
 // Store is any number of storage accounts.
 type Store struct {
+	remote.Objects
 	network *remote.Network
 	tokens  tokenCache
 
@@ -37,7 +38,9 @@ type Store struct {
 
 // New returns a store that reads its configuration on first use.
 func New(network *remote.Network) *Store {
-	return &Store{network: network, containers: map[string]*remote.Bucket{}}
+	s := &Store{network: network, containers: map[string]*remote.Bucket{}}
+	s.Objects = s.handle
+	return s
 }
 
 // location is a URL with all that is needed to reach it.
@@ -173,19 +176,4 @@ func (at location) listPage(ctx context.Context, prefix string, shallow bool, to
 	}
 	page.Next = found.NextMarker
 	return page, nil
-}
-
-// ReadAll returns a whole object.
-func (s *Store) ReadAll(ctx context.Context, url string) ([]byte, error) {
-	at, err := s.locateObject(url)
-	if err != nil {
-		return nil, err
-	}
-	return at.Read(ctx, nil)
-}
-
-// Open returns the way to an object's bytes.
-func (s *Store) Open(_ context.Context, url string) (remote.Source, error) {
-	at, err := s.locateObject(url)
-	return at.Object, err
 }

@@ -40,6 +40,7 @@ var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 
 // Store is Google Cloud Storage.
 type Store struct {
+	remote.Objects
 	network *remote.Network
 
 	mu        sync.Mutex
@@ -50,7 +51,9 @@ type Store struct {
 
 // New returns a store that reads its configuration on first use.
 func New(network *remote.Network) *Store {
-	return &Store{network: network, buckets: map[string]*remote.Bucket{}}
+	s := &Store{network: network, buckets: map[string]*remote.Bucket{}}
+	s.Objects = s.handle
+	return s
 }
 
 // configure remembers no failure, so that logging in needs no restart.
@@ -208,19 +211,4 @@ func inBucket(err error) error {
 		failure.Code = "NoSuchBucket"
 	}
 	return err
-}
-
-// ReadAll returns a whole object.
-func (s *Store) ReadAll(ctx context.Context, url string) ([]byte, error) {
-	at, err := s.locateObject(url)
-	if err != nil {
-		return nil, err
-	}
-	return at.Read(ctx, nil)
-}
-
-// Open returns the way to an object's bytes.
-func (s *Store) Open(_ context.Context, url string) (remote.Source, error) {
-	at, err := s.locateObject(url)
-	return at.Object, err
 }

@@ -16,33 +16,14 @@ import (
 
 const writerKey = "lakesql-writer"
 
-// Put writes a whole object.
-func (s *Store) Put(ctx context.Context, url string, data []byte, ifAbsent bool) error {
+func (s *Store) handle(url string) (remote.Handle, error) {
 	at, err := s.locateObject(url)
-	if err != nil {
-		return err
-	}
-	return remote.Put(ctx, url, &target{location: at}, data, ifAbsent)
+	return &target{location: at}, err
 }
 
-// Create starts an object.
-func (s *Store) Create(ctx context.Context, url string) (blob.Upload, error) {
-	at, err := s.locateObject(url)
-	if err != nil {
-		return nil, err
-	}
-	return remote.NewUpload(ctx, url, &target{location: at}), nil
-}
-
-// Delete removes objects.
-func (s *Store) Delete(ctx context.Context, urls []string) error {
-	return remote.DeleteEach(urls, func(url string) error {
-		at, err := s.locateObject(url)
-		if err == nil {
-			_, err = at.Call(ctx, remote.Call{Method: http.MethodDelete, URL: at.objectURL()})
-		}
-		return err
-	})
+func (at location) Remove(ctx context.Context) error {
+	_, err := at.Call(ctx, remote.Call{Method: http.MethodDelete, URL: at.objectURL()})
+	return err
 }
 
 // target writes in one request, or in a resumable upload, whose parts go in turn.

@@ -11,8 +11,6 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"lakesql/storage/internal/blob"
 	"lakesql/storage/s3uring"
 )
@@ -107,21 +105,6 @@ func StatusOf(err error) int {
 		return failure.Status
 	}
 	return 0
-}
-
-// DeleteEach deletes with one request for each object. It goes on after a failure, and returns the first.
-func DeleteEach(urls []string, remove func(url string) error) error {
-	var deletes errgroup.Group
-	deletes.SetLimit(deleteConcurrency)
-	for _, url := range urls {
-		deletes.Go(func() error {
-			if err := remove(url); !errors.Is(err, blob.ErrNotFound) {
-				return err
-			}
-			return nil
-		})
-	}
-	return deletes.Wait()
 }
 
 // NotAnObject returns the error for a URL that names a bucket or a folder.
