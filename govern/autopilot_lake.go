@@ -53,6 +53,8 @@ type background struct {
 	workers int
 	// files, unless nil, are the URLs of the only data files that may be rewritten.
 	files map[string]bool
+	// uuid, unless empty, is that of the table whose policy allows the call.
+	uuid string
 	// beforeCommit may be nil.
 	beforeCommit func(context.Context) (done func(), err error)
 }
@@ -159,7 +161,8 @@ func (t pilotTable) Run(ctx context.Context, remedy *examine.Remedy, run *queue.
 		run.Report(queue.Running, "")
 	}
 	session := t.lake.session(ctx, t.Name())
-	session.Tag, session.background.files, session.background.beforeCommit = fmt.Sprint("task", run.ID), remedy.Call.Files, run.BeforeCommit
+	b := session.background
+	session.Tag, b.files, b.uuid, b.beforeCommit = fmt.Sprint("task", run.ID), remedy.Call.Files, t.UUID(), run.BeforeCommit
 	yield := session.Progress
 	session.Progress = func(progress Progress) {
 		if progress.Stage == stageSubmitting || progress.Stage == "planning" && remedy.Call.OnSpark {

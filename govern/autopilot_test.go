@@ -329,6 +329,27 @@ func TestTasksKeepOffOpenTransactions(t *testing.T) {
 	require.Equal(t, "1", f.files("cancelled"))
 }
 
+func TestANewTableDoesNotWaitForTheTaskOfItsNamesake(t *testing.T) {
+	f := fly(t, server.Config{Spark: "sc://" + closedPort(t)})
+	f.fragment("t", ", 'autopilot.spark-above' = '1KiB'")
+	require.Regexp(t, "^1 compaction created .* is unavailable", f.get("CALL autopilot_run('t')"))
+	f.run("DROP TABLE t")
+	f.fragment("t", "")
+	f.run("CALL autopilot_run('t')")
+	require.Equal(t, "t compaction cancelled, t compaction succeeded", f.tasks())
+}
+
+func TestARewriteIsCutToFitItsBudget(t *testing.T) {
+	f := fly(t, server.Config{})
+	f.fragment("t", ", 'autopilot.daily-bytes' = '3KiB'")
+	f.trickle("t", 14)
+	f.settle()
+	require.Equal(t, "1 1", f.get("SELECT COUNT(*), SUM(estimated_bytes) BETWEEN 2048 AND 3072 FROM system.tasks WHERE kind = 'compaction'"))
+	require.Contains(t, f.health("t", "findings"), "held back: the daily budget of table d.t")
+	f.wait(5 * day)
+	require.Equal(t, "NULL 20", f.health("t", "findings, (SELECT COUNT(*) FROM t)"))
+}
+
 // closedPort returns an address at which nothing listens.
 func closedPort(t *testing.T) string {
 	socket, err := net.Listen("tcp", "127.0.0.1:0")

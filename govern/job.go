@@ -53,15 +53,21 @@ func newJob(ctx context.Context, g *Governor, call *Call, session Session) *job 
 func (j *job) open() (err error) {
 	if j.table, err = j.Catalog.LoadTable(j.ctx, j.session.Table); err != nil {
 		return err
+	} else if b := j.session.background; b != nil && b.uuid != "" && b.uuid != j.table.UUID() {
+		return errOtherTable(j.table)
 	}
 	return j.checkLocations(j.table.Folders()...)
+}
+
+func errOtherTable(table *catalog.Table) error {
+	return fmt.Errorf("the name %s was given to another table meanwhile", table.Name())
 }
 
 // current returns the table's newest version.
 func (j *job) current() (*catalog.Table, error) {
 	table, err := j.Catalog.LoadTable(j.ctx, j.table.Name())
 	if err == nil && table.UUID() != j.table.UUID() {
-		return nil, fmt.Errorf("the name %s was given to another table meanwhile", table.Name())
+		return nil, errOtherTable(table)
 	}
 	return table, err
 }

@@ -219,7 +219,7 @@ func (v *visit) act(ctx context.Context, findings map[policy.Kind]examine.Findin
 // makeTask returns the table's unfinished task of a kind, or nil if that is held back.
 func (v *visit) makeTask(ctx context.Context, kind policy.Kind, finding examine.Finding, note *Note) (*queue.Task, error) {
 	name, remedy := v.table.Name(), finding.Remedy
-	last, err := v.Queue.Last(ctx, name, kind)
+	last, err := v.lastTask(ctx, kind)
 	switch {
 	case err != nil:
 		return nil, err
@@ -248,6 +248,19 @@ func (v *visit) makeTask(ctx context.Context, kind policy.Kind, finding examine.
 	}
 	v.tasks = append(v.tasks, task)
 	return task, nil
+}
+
+// lastTask returns the table's newest of a kind, or nil. One for an earlier table of its name counts only until it has stopped.
+func (v *visit) lastTask(ctx context.Context, kind policy.Kind) (*queue.Task, error) {
+	last, err := v.Queue.Last(ctx, v.table.Name(), kind)
+	if last == nil || last.UUID == v.table.UUID() {
+		return last, err
+	} else if err := v.Queue.Cancel(ctx, last.ID, v.now()); err != nil {
+		return nil, err
+	} else if last, err = v.Queue.Get(ctx, last.ID); last == nil || last.IsFinished() {
+		return nil, err
+	}
+	return last, err
 }
 
 func executorOf(remedy *examine.Remedy) string {

@@ -42,7 +42,7 @@ type Verdict struct {
 func (v Verdict) Error() string { return v.Why }
 
 var (
-	errCancelled = Verdict{State: Cancelled, Why: "a user cancelled it"}
+	errCancelled = Verdict{State: Cancelled, Why: "it was told to stop"}
 	errDisowned  = errors.New("another server has taken the task over")
 )
 
