@@ -76,9 +76,25 @@ func (t *Table) MovePaimonFiles(ctx context.Context, copies map[*File]string) er
 	return t.describe(t.paimon().MoveFiles(ctx, copies))
 }
 
-func (t *Table) inspectPaimon(ctx context.Context, name string) (Rows, error) {
-	if known := []string{"history", "properties", "refs", "snapshots"}; !slices.Contains(known, strings.ToLower(name)) {
+func (t *Table) inspectPaimon(ctx context.Context, name string, version Version) (Rows, error) {
+	known := []string{"files", "history", "partitions", "properties", "refs", "snapshots"}
+	switch name = strings.ToLower(name); {
+	case !slices.Contains(known, name):
 		return Rows{}, sqlerr.New(sqlerr.NotSupported, "a Paimon table has only the metadata tables %s", strings.Join(known, ", "))
+	case name == "partitions":
+		totals, err := t.Partitions(ctx, version)
+		if err != nil {
+			return Rows{}, err
+		}
+		return inspect.ForeignPartitions(t.paimon().PartitionFields(), totals)
+	case name == "files" && version != (Version{}):
+		return Rows{}, sqlerr.New(sqlerr.NotSupported, "only the newest files of a Paimon table can be listed")
+	case name == "files":
+		files, err := t.paimon().DataFiles(ctx, nil)
+		if err != nil {
+			return Rows{}, t.describe(err)
+		}
+		return inspect.ForeignFiles(t.paimon().PartitionFields(), files)
 	}
 	history, err := t.paimon().History(ctx)
 	if err != nil {

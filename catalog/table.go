@@ -180,7 +180,7 @@ func (t *Table) InspectColumns(name string) ([]lake.Column, error) {
 // Inspect returns a metadata table.
 func (t *Table) Inspect(ctx context.Context, name string, version Version) (Rows, error) {
 	if t.IsPaimon() {
-		return t.inspectPaimon(ctx, name)
+		return t.inspectPaimon(ctx, name, version)
 	} else if t.IsFileset() && name == "files" && version == (Version{}) {
 		rows, err := t.fileset().Rows(ctx, t.catalog.io)
 		return rows, t.describe(err)

@@ -6,13 +6,16 @@ The screenshots go to .cache/screenshots.
 import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import Browser, Locator, Page, expect
+from pyspark.sql import SparkSession
 
 from peers.browser import chromium, console_page
 from peers.lakesql import Lakesql, Session
 from peers.process import REPOSITORY
+from peers.spark import java
 
 ODD = "<img src=x onerror=alert(1)>\"'&#?`"
 ODD_SQL = f"`{ODD.replace('`', '``')}`"
@@ -120,6 +123,21 @@ def test_small_files_and_filesets(page: Page) -> None:
     expect(card(page, "Partitions")).to_contain_text("2026/")
     expect(card(page, "Snapshots")).to_be_hidden()
     photograph(page, "fileset")
+
+
+def test_a_paimon_table(browser: Browser, shared_spark: SparkSession, tmp_path: Path) -> None:
+    paimon = java(shared_spark).Paimon(str(tmp_path), str(tmp_path / "spill"), {})
+    paimon.create("events", ["region STRING", "id INT"], {"partition": "region"})
+    for lines in ["+I|north|1\n+I|south|2", "+I|north|3"]:
+        paimon.write("events", lines)
+    flags = ["--catalog", f"paimon:{tmp_path}", "--allow-path", str(tmp_path)]
+    with Lakesql(*flags) as server, console_page(browser, server.console) as page:
+        page.goto("/")
+        page.get_by_role("link", name="db.events").click()
+        expect(page.locator(".histogram div").first).to_have_text("34K")
+        expect(card(page, "Partitions").locator("tbody tr")).to_contain_text(["region=north 22", "region=south 11"])
+        expect(card(page, "Snapshots").locator("tbody tr")).to_have_count(2)
+        photograph(page, "paimon")
 
 
 def test_tasks_have_their_reasons(page: Page, server: Lakesql) -> None:

@@ -57,7 +57,12 @@ def spark_lake(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lake]:
     warehouse, other, [port] = tmp_path_factory.mktemp("warehouse"), tmp_path_factory.mktemp("other"), free_ports(1)
     flags: list[str | Path] = ["--warehouse", warehouse, "--spark", f"sc://127.0.0.1:{port}"]
     attached = [
-        {"name": name, "uri": f"sqlite:{other}/{name}.db", "warehouse": str(other), "properties": {"catalog-name": name}}
+        {
+            "name": name,
+            "uri": f"sqlite:{other}/{name}.db",
+            "warehouse": str(other),
+            "properties": {"catalog-name": name},
+        }
         for name in ("prod", "stray")
     ]
     (other / "lakesql.yaml").write_text(json.dumps({"catalogs": attached}))
@@ -107,7 +112,10 @@ def test_a_rewrite_keeps_the_rows(spark_lake: Lake, version: int) -> None:
     assert lake.rows(table) == want
     with load_catalog("lakesql", type="sql", uri=f"sqlite:///{lake.warehouse}/catalog.db") as catalog:
         theirs = catalog.load_table(f"db.{table}")
-        assert sorted(theirs.scan(row_filter="id > 40").to_arrow()["id"].to_pylist()) == [*range(41, 48), *range(50, 58)]
+        assert sorted(theirs.scan(row_filter="id > 40").to_arrow()["id"].to_pylist()) == [
+            *range(41, 48),
+            *range(50, 58),
+        ]
         assert theirs.snapshots()[-1].model_dump()["summary"]["engine-name"] == "spark"
     # Nothing of the scratch branch is left.
     folder = Path(theirs.location().removeprefix("file://"))
@@ -142,7 +150,8 @@ def test_the_other_procedures(spark_lake: Lake) -> None:
         ("compute_partition_stats('others'", ".parquet"),
     ]:
         [result] = lake.ours.run(f"CALL {call}, {ON_SPARK})")
-        assert None not in result and result[0].endswith(first), call
+        assert None not in result, call
+        assert result[0].endswith(first), call
         assert lake.rows("others") == want
 
 
@@ -235,12 +244,14 @@ def test_the_autopilot_sends_large_tasks_to_spark(spark_lake: Lake) -> None:
 
 
 def test_a_task_on_spark_outlives_its_server_until_it_is_cancelled(spark_lake: Lake) -> None:
-    lake, partitions = spark_lake, 1500
+    lake, partitions = spark_lake, 1000
     lake.ours.run("""CREATE TABLE lasting (id INT) PARTITIONED BY (id)
         TBLPROPERTIES ('autopilot.mode' = 'on', 'autopilot.spark-above' = '1KiB')""")
     numbers = "WITH RECURSIVE k(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 99)"
     for _ in range(5):
-        lake.ours.run(f"INSERT INTO lasting {numbers} SELECT 100 * a.n + b.n FROM k a, k b WHERE a.n < {partitions // 100}")
+        lake.ours.run(
+            f"INSERT INTO lasting {numbers} SELECT 100 * a.n + b.n FROM k a, k b WHERE a.n < {partitions // 100}"
+        )
     flags = [*lake.flags, "--autopilot-default", "mode=off"]
 
     def branches() -> set[str]:

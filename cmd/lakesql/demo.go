@@ -38,6 +38,8 @@ func newDemoCommand() *cobra.Command {
 	}
 	settings := addEngineFlags(cmd)
 	settings.defaultWarehouse = "demo"
+	// The autopilot's log would break into the tour.
+	settings.logLevel, cmd.Flags().Lookup("log-level").DefValue = "warn", "warn"
 	serving := addServerFlags(cmd, &settings.config)
 	orders := cmd.Flags().Int("orders", 1_000_000, "how many orders the sample has")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

@@ -53,7 +53,9 @@ def documented_command(warehouse: Path, port: int) -> str:
 
 
 @contextmanager
-def spark_connect(warehouse: Path, folder: Path, port: int, settings: dict[str, str] | None = None) -> Iterator[SparkConnect]:
+def spark_connect(
+    warehouse: Path, folder: Path, port: int, settings: dict[str, str] | None = None
+) -> Iterator[SparkConnect]:
     [ui_port] = free_ports(1)
     defaults = {
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
@@ -73,5 +75,7 @@ def spark_connect(warehouse: Path, folder: Path, port: int, settings: dict[str, 
         "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
     }
     command = ["bash", "-c", documented_command(warehouse, port)]
-    with serving(command, folder / "log", lambda: socket.create_connection(("127.0.0.1", port)).close(), env=env, cwd=folder):
+    with serving(
+        command, folder / "log", lambda: socket.create_connection(("127.0.0.1", port)).close(), env=env, cwd=folder
+    ):
         yield SparkConnect(port, ui_port)

@@ -14,6 +14,9 @@ import (
 // bytesPerRow guesses a statement's memory from its tables' rows: a key and a few values, were all kept.
 const bytesPerRow = 32
 
+// maxProfiledBytes bounds the statements that get a profile, since spelling a deep expression takes quadratic time.
+const maxProfiledBytes = 32 << 10
+
 // start begins a query, once there is memory for it.
 func (st *statement) start(query *planner.Query) (*exec.Result, error) {
 	if err := st.admitReader(); err != nil {
@@ -21,8 +24,9 @@ func (st *statement) start(query *planner.Query) (*exec.Result, error) {
 	}
 	started := time.Now()
 	running, err := query.Start(st.ctx, st.host.executor)
-	if err == nil && len(st.lakeTables()) > 0 {
+	if err == nil && len(st.lakeTables()) > 0 && len(st.ctx.Query()) <= maxProfiledBytes {
 		st.profile = func() string {
+			defer sqlerr.Catch(new(error)) // the statement has ended well, and stays so
 			running.Close()
 			return strings.Join(query.Profile(running, time.Since(started)), "\n")
 		}
