@@ -9,6 +9,10 @@ type Merge struct {
 	// Keys, Sequence and Kind are stored in each file, beside the table's columns.
 	Keys           []Column
 	Sequence, Kind Column
+	// FileRanks, unless nil, stand for Sequence: one for each file, over all runs. Within a file the later row is newer.
+	FileRanks []int64
+	// OnlyPuts says that no Kind takes a row back.
+	OnlyPuts bool
 	// Order lists the table's columns that rank versions, NULL lowest, before Sequence does.
 	Order      []int
 	Descending bool

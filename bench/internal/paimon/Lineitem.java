@@ -37,14 +37,19 @@ public class Lineitem {
     try (Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(new Path(arguments[1])))) {
       catalog.createDatabase("bench", false);
       commit(create(catalog, "appended", Map.of()), source, (row, draw, type) -> row);
-      Table keyed = create(catalog, "keyed", Map.of(
-          "primary-key", "l_orderkey,l_linenumber", "bucket", "1", "write-only", "true", "write-buffer-size", "2gb"));
-      // Rows go to the runs at random, so all runs overlap. A fifth also have an outdated version in the run before.
-      for (int i = 0; i < RUNS; i++) {
-        int run = i;
-        commit(keyed, source, (row, draw, type) ->
-            draw % RUNS == run ? row : draw % RUNS == run + 1 && draw / RUNS % 4 == 0 ? outdated(row, type) : null);
-      }
+      commitRuns(catalog, "keyed", "deduplicate", source);
+      commitRuns(catalog, "partial", "partial-update", source);
+    }
+  }
+
+  /** Rows go to the runs at random, so all runs overlap. A fifth also have an outdated version in the run before. */
+  private static void commitRuns(Catalog catalog, String name, String engine, Path source) throws Exception {
+    Table table = create(catalog, name, Map.of(
+        "primary-key", "l_orderkey,l_linenumber", "bucket", "1", "merge-engine", engine, "write-only", "true", "write-buffer-size", "2gb"));
+    for (int i = 0; i < RUNS; i++) {
+      int run = i;
+      commit(table, source, (row, draw, type) ->
+          draw % RUNS == run ? row : draw % RUNS == run + 1 && draw / RUNS % 4 == 0 ? outdated(row, type) : null);
     }
   }
 

@@ -1,5 +1,5 @@
-// Package paimon has Paimon's Java library write TPC-H's lineitem twice: as the
-// append table "appended", and as "keyed", whose one bucket has five runs that overlap.
+// Package paimon has Paimon's Java library write TPC-H's lineitem as the append table
+// "appended", and as "keyed" and "partial", whose one bucket has five runs that overlap.
 package paimon
 
 import (

@@ -85,6 +85,8 @@ type dataFile struct {
 	KeyStats      statistics `avro:"_KEY_STATS"`
 	ValueStats    statistics `avro:"_VALUE_STATS"`
 	StatsColumns  *[]string  `avro:"_VALUE_STATS_COLS"`
+	MinSequence   int64      `avro:"_MIN_SEQUENCE_NUMBER"`
+	MaxSequence   int64      `avro:"_MAX_SEQUENCE_NUMBER"`
 	SchemaID      int64      `avro:"_SCHEMA_ID"`
 	Level         int32      `avro:"_LEVEL"`
 	ExtraFiles    []string   `avro:"_EXTRA_FILES"`

@@ -171,10 +171,34 @@ func (p *planner) needsMerge(section []*candidate) bool {
 	return p.rules != nil && (len(section) > 1 || section[0].File.Level == 0 || hasDeleteRows(section[0]))
 }
 
+// ranks spares reading the sequence numbers where they don't interleave between files that may share a key. Otherwise it returns nil.
+func ranks(files []*candidate) (all []int64) {
+	const mostPairs = 1 << 20
+	if len(files)*len(files) > mostPairs {
+		return nil
+	}
+	for i, a := range files {
+		for _, b := range files[:i] {
+			if a.File.MinSequence <= b.File.MaxSequence && b.File.MinSequence <= a.File.MaxSequence &&
+				compareKeys(a.minKey, b.maxKey) <= 0 && compareKeys(b.minKey, a.maxKey) <= 0 {
+				return nil
+			}
+		}
+		// Bounds that are too close for the file's rows aren't those of its rows.
+		if a.File.MaxSequence-a.File.MinSequence < a.File.Rows-1 {
+			return nil
+		}
+		all = append(all, a.File.MinSequence)
+	}
+	return all
+}
+
 func (p *planner) describeSection(ctx context.Context, section [][]*candidate, all []*candidate) (lake.File, error) {
 	var merge lake.Merge
 	if p.needsMerge(all) {
 		merge = *p.rules
+		merge.FileRanks = ranks(all)
+		merge.OnlyPuts = !slices.ContainsFunc(all, func(c *candidate) bool { return c.File.DeleteRows == nil || hasDeleteRows(c) })
 	} else if !all[0].era.needsCast {
 		return p.describe(ctx, all[0])
 	}

@@ -6,10 +6,14 @@
 //
 // Where a row is pieced together from its versions, or its values need a cast,
 // the wanted columns are merged and the rows are made here, after the scan.
+//
+// Both cut the sorted runs into windows of keys (walk.go), and find the versions
+// of each key within a window by hashing (window.go).
 package merge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,6 +22,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"golang.org/x/sync/errgroup"
 
 	"lakesql/exec/internal/scan"
 	"lakesql/internal/lake"
@@ -33,10 +38,12 @@ type Merger struct {
 
 	mu     sync.Mutex
 	toMake []*lake.Merge
+	making []*walk
 }
 
 // New returns a merger for a scan with these options.
 func New(options scan.Options) *Merger {
+	options.BatchRows = cmp.Or(options.BatchRows, vector.BatchRows)
 	return &Merger{options: options, turns: make(chan struct{}, max(options.Workers, 1))}
 }
 
@@ -99,27 +106,70 @@ func (m *Merger) losers(ctx context.Context, merge *lake.Merge, files []lake.Fil
 	return lost
 }
 
+// findLosers is helped by a worker for each turn that no other merge wants.
 func (m *Merger) findLosers(ctx context.Context, merge *lake.Merge, files int) []vector.Bitmap {
-	lost := make([]vector.Bitmap, files)
 	w := newWalk(ctx, m.options, merge, []int{lake.PositionColumn})
 	defer w.close()
-	for versions := w.next(); versions != nil; versions = w.next() {
-		winner := int32(-1)
-		if live := w.live(versions); len(live) > 0 {
-			winner = live[len(live)-1]
-		}
-		for _, row := range versions {
-			if row != winner {
-				position, bits := int(w.wanted(0).I64[row]), &lost[w.fileOf[row]]
-				for len(*bits) <= position>>6 {
-					*bits = append(*bits, 0)
-				}
-				bits.Set(position)
-			}
-		}
-		if w.isFull() {
-			w.compact()
+	shared := &losses{byFile: make([]vector.Bitmap, files)}
+	var workers errgroup.Group
+	work := func() (err error) {
+		defer sqlerr.Catch(&err)
+		shared.gather(w)
+		return nil
+	}
+	workers.Go(work)
+	// Cutting windows is a fifth of the workers' job, and only one at a time can do it.
+	const mostHelpers = 3
+	for range mostHelpers {
+		select {
+		case m.turns <- struct{}{}:
+			workers.Go(func() error {
+				defer func() { <-m.turns }()
+				return work()
+			})
+		default:
 		}
 	}
-	return lost
+	sqlerr.Check(workers.Wait())
+	return shared.byFile
+}
+
+// losses has a bit for each position that has lost.
+type losses struct {
+	mu     sync.Mutex
+	byFile []vector.Bitmap
+}
+
+func (l *losses) gather(walk *walk) {
+	w := newWindow(walk)
+	defer w.free()
+	var lost []int32
+	for w.next() {
+		lost = lost[:0]
+		for _, last := range w.lasts {
+			versions, winner := w.versionsOf(last), int32(-1)
+			if live := w.live(versions); len(live) > 0 {
+				winner = live[len(live)-1]
+			}
+			for _, row := range versions {
+				if row != winner {
+					lost = append(lost, row)
+				}
+			}
+		}
+		l.add(w, lost)
+	}
+}
+
+func (l *losses) add(w *window, rows []int32) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	positions := w.stage.Columns[0].I64
+	for _, row := range rows {
+		position, bits := int(positions[row]), &l.byFile[w.fileOf[row]]
+		for len(*bits) <= position>>6 {
+			*bits = append(*bits, 0)
+		}
+		bits.Set(position)
+	}
 }

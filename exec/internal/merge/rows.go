@@ -5,112 +5,130 @@ import (
 	"slices"
 
 	"lakesql/exec/internal/scan"
-	"lakesql/internal/lake"
 	"lakesql/internal/vector"
 )
 
 // Rows makes the rows of the merges that Expand put aside, and pushes the Output
 // columns of those that pass the filters, until push returns false. It is for
-// after the scan's last morsel. Several workers may call it. It throws.
+// after the scan's last morsel. Several workers may call it: each takes a merge
+// of its own while there are any, and then helps with another's. It throws.
 func (m *Merger) Rows(ctx context.Context, push func(*vector.Batch) bool) {
-	for merge := m.take(); merge != nil && m.newMaker(push).run(ctx, merge); merge = m.take() {
+	columns := slices.Clone(m.options.Output)
+	for _, spec := range m.options.Filters {
+		columns = append(columns, spec.Columns...)
+	}
+	slices.Sort(columns)
+	columns = slices.Compact(columns)
+	for w := m.take(ctx, columns); w != nil && m.makeRows(w, columns, push); w = m.take(ctx, columns) {
 	}
 }
 
-func (m *Merger) take() (merge *lake.Merge) {
+func (m *Merger) take(ctx context.Context, columns []int) *walk {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.toMake) > 0 {
-		merge, m.toMake = m.toMake[0], m.toMake[1:]
+		m.making, m.toMake = append(m.making, newWalk(ctx, m.options, m.toMake[0], columns)), m.toMake[1:]
+	} else if len(m.making) == 0 {
+		return nil
+	} else {
+		m.making = append(m.making[1:], m.making[0])
 	}
-	return merge
+	return m.making[len(m.making)-1]
 }
 
-// maker makes the rows of one merge.
+func (m *Merger) makeRows(w *walk, columns []int, push func(*vector.Batch) bool) (wantsMore bool) {
+	// A consumer that wants no more speaks for the whole scan, so the walk can end with the first worker that leaves it.
+	defer func() {
+		w.close()
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.making = slices.DeleteFunc(m.making, func(other *walk) bool { return other == w })
+	}()
+	k := &maker{window: newWindow(w), options: m.options, columns: columns, sources: make([][]int32, len(columns)), made: make([]vector.Vector, len(columns))}
+	defer k.free()
+	for _, spec := range m.options.Filters {
+		k.filters = append(k.filters, spec.New())
+	}
+	for k.next() {
+		for rows := range slices.Chunk(k.resolve(), m.options.BatchRows) {
+			if rows = k.filter(rows); len(rows) > 0 && !push(k.gather(m.options.Output, rows)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// maker makes the rows of one worker's windows.
 type maker struct {
+	*window
 	options scan.Options
-	push    func(*vector.Batch) bool
 	// columns are the table's that the output or a filter needs.
 	columns []int
 	filters []scan.Filter
-	// sources gives, for each column, the version that each row made so far takes its value from.
+	rows    []int32
+	// sources gives, for a column in which versions fill each other's NULLs, the version that has each row's value. It is empty for the others.
 	sources [][]int32
-	rows    int
-	made    []*vector.Vector
+	picked  []int32
+	made    []vector.Vector
 }
 
-func (m *Merger) newMaker(push func(*vector.Batch) bool) *maker {
-	k := &maker{options: m.options, push: push, columns: slices.Clone(m.options.Output)}
-	for _, spec := range m.options.Filters {
-		k.columns, k.filters = append(k.columns, spec.Columns...), append(k.filters, spec.New())
-	}
-	slices.Sort(k.columns)
-	k.columns = slices.Compact(k.columns)
-	k.sources = make([][]int32, len(k.columns))
-	for range k.columns {
-		k.made = append(k.made, &vector.Vector{})
-	}
-	return k
-}
-
-func (k *maker) run(ctx context.Context, merge *lake.Merge) (wantsMore bool) {
-	w := newWalk(ctx, k.options, merge, k.columns)
-	defer w.close()
-	for versions := w.next(); versions != nil; versions = w.next() {
-		if live := w.live(versions); len(live) > 0 {
-			k.add(w, live)
-		}
-		if w.isFull() || k.rows == k.options.BatchRows {
-			if !k.flush(w) {
-				return false
-			} else if w.isFull() {
-				w.compact()
-			}
-		}
-	}
-	return k.flush(w)
-}
-
-func (k *maker) add(w *walk, live []int32) {
+// resolve returns the newest version of each row of the window.
+func (k *maker) resolve() []int32 {
+	var pieced []int
 	for i := range k.columns {
-		newest := len(live) - 1
-		for w.merge.Partial && newest > 0 && w.wanted(i).IsNull(int(live[newest])) {
-			newest--
+		if k.sources[i] = k.sources[i][:0]; k.walk.merge.Partial && k.stage.Columns[i].HasNulls() {
+			pieced, k.sources[i] = append(pieced, i), append(k.sources[i], vector.AllRows(k.stage.Len)...)
 		}
-		k.sources[i] = append(k.sources[i], live[newest])
 	}
-	k.rows++
-}
-
-func (k *maker) flush(w *walk) (wantsMore bool) {
-	rows := k.rows
-	k.rows = 0
-	for i, spec := range k.options.Filters {
-		if rows == 0 {
-			break
+	for _, last := range k.lasts {
+		live := k.live(k.versionsOf(last))
+		if len(live) == 0 {
+			continue
 		}
-		kept := k.filters[i].Select(k.gather(w, spec.Columns, rows))
-		for j, sources := range k.sources {
-			for to, from := range kept {
-				sources[to] = sources[from]
+		row := live[len(live)-1]
+		k.isContested[row] = false
+		for _, i := range pieced {
+			newest := len(live) - 1
+			for newest > 0 && k.stage.Columns[i].IsNull(int(live[newest])) {
+				newest--
 			}
-			k.sources[j] = sources[:len(kept)]
+			k.sources[i][row] = live[newest]
 		}
-		rows = len(kept)
 	}
-	wantsMore = rows == 0 || k.push(k.gather(w, k.options.Output, rows))
-	for i := range k.sources {
-		k.sources[i] = k.sources[i][:0]
+	k.rows = vector.Sized(k.rows, k.stage.Len)
+	count := 0
+	for row, isOut := range k.isContested {
+		k.rows[count] = int32(row)
+		count += vector.Bit(!isOut)
 	}
-	return wantsMore
+	return k.rows[:count]
 }
 
-func (k *maker) gather(w *walk, columns []int, rows int) *vector.Batch {
-	batch := &vector.Batch{Len: rows}
+func (k *maker) filter(rows []int32) []int32 {
+	for i := 0; i < len(k.filters) && len(rows) > 0; i++ {
+		kept := k.filters[i].Select(k.gather(k.options.Filters[i].Columns, rows))
+		for to, from := range kept {
+			rows[to] = rows[from]
+		}
+		rows = rows[:len(kept)]
+	}
+	return rows
+}
+
+func (k *maker) gather(columns []int, rows []int32) *vector.Batch {
+	batch := &vector.Batch{Len: len(rows)}
 	for _, column := range columns {
-		i := slices.Index(k.columns, column)
-		k.made[i].Gather(w.wanted(i), k.sources[i])
-		batch.Columns = append(batch.Columns, k.made[i])
+		i, from := slices.Index(k.columns, column), rows
+		if sources := k.sources[i]; len(sources) > 0 {
+			k.picked = vector.Sized(k.picked, len(rows))
+			for j, row := range rows {
+				k.picked[j] = sources[row]
+			}
+			from = k.picked
+		}
+		k.made[i].Gather(k.stage.Columns[i], from)
+		batch.Columns = append(batch.Columns, &k.made[i])
 	}
 	return batch
 }

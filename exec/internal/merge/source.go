@@ -57,6 +57,7 @@ func openSource(ctx context.Context, options scan.Options, file lake.File, colum
 	})}
 	s.scan = scan.Start(ctx, scan.Options{
 		Store: options.Store, Footers: options.Footers, Memory: options.Memory, Warn: options.Warn, Table: table, Output: output, Ordered: true,
+		BatchRows: options.BatchRows,
 	})
 	s.reader = s.scan.NewReader()
 	return s
@@ -80,10 +81,8 @@ func (s *source) next() *vector.Batch {
 }
 
 func (s *source) close() {
-	if s != nil {
-		s.reader.Close()
-		s.scan.Close()
-	}
+	s.reader.Close()
+	s.scan.Close()
 }
 
 // oneFile is a file as a table of the columns that it stores.
