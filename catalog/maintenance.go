@@ -87,8 +87,8 @@ func (t *Table) ColdURL(file *File) string {
 
 // DataFiles returns those that may match a filter, which may be nil.
 func (t *Table) DataFiles(ctx context.Context, version Version, filter lake.Predicate) ([]*File, error) {
-	if t.IsPaimon() && version == (Version{}) {
-		files, err := t.paimon().DataFiles(ctx, filter)
+	if t.IsPaimon() {
+		files, err := t.paimon().DataFiles(ctx, version, filter)
 		return files, t.describe(err)
 	}
 	read, err := t.open(version)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"lakesql/catalog/internal/fileio"
@@ -77,28 +76,25 @@ func (t *Table) MovePaimonFiles(ctx context.Context, copies map[*File]string) er
 }
 
 func (t *Table) inspectPaimon(ctx context.Context, name string, version Version) (Rows, error) {
-	known := []string{"files", "history", "partitions", "properties", "refs", "snapshots"}
-	switch name = strings.ToLower(name); {
-	case !slices.Contains(known, name):
-		return Rows{}, sqlerr.New(sqlerr.NotSupported, "a Paimon table has only the metadata tables %s", strings.Join(known, ", "))
-	case name == "partitions":
+	switch strings.ToLower(name) {
+	case "files":
+		files, err := t.DataFiles(ctx, version, nil)
+		if err != nil {
+			return Rows{}, err
+		}
+		return inspect.ForeignFiles(t.paimon().PartitionFields(), files)
+	case "partitions":
 		totals, err := t.Partitions(ctx, version)
 		if err != nil {
 			return Rows{}, err
 		}
 		return inspect.ForeignPartitions(t.paimon().PartitionFields(), totals)
-	case name == "files" && version != (Version{}):
-		return Rows{}, sqlerr.New(sqlerr.NotSupported, "only the newest files of a Paimon table can be listed")
-	case name == "files":
-		files, err := t.paimon().DataFiles(ctx, nil)
+	case "history", "properties", "refs", "snapshots":
+		history, err := t.paimon().History(ctx)
 		if err != nil {
 			return Rows{}, t.describe(err)
 		}
-		return inspect.ForeignFiles(t.paimon().PartitionFields(), files)
+		return inspect.Read(ctx, name, inspect.Source{Metadata: history})
 	}
-	history, err := t.paimon().History(ctx)
-	if err != nil {
-		return Rows{}, t.describe(err)
-	}
-	return inspect.Read(ctx, name, inspect.Source{Metadata: history})
+	return Rows{}, sqlerr.New(sqlerr.NotSupported, "a Paimon table has only the metadata tables files, history, partitions, properties, refs and snapshots")
 }

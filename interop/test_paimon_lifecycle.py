@@ -108,6 +108,9 @@ def test_paimon_reads_and_writes_after_a_lifecycle(warehouse: Warehouse, table: 
     assert sorted(cold_rows) == [row for row in before if row.startswith(COLD)]
     assert paimon.readPartition(table, {}, {"dt": EXPIRED}) == ""
     assert sorted(paimon.read(table, {"scan.snapshot-id": str(head)}).splitlines()) == before
+    partitions = f"SELECT `partition`, file_count FROM db.`{table}$partitions`"
+    files = f"SELECT COUNT(*) FROM db.`{table}$files` WHERE file_path LIKE '{warehouse.cold}/%/shop=0/%'"
+    assert (f'{{"dt": "{COLD}", "shop": 0}}', ours.run(files)[0][0]) in ours.run(partitions)
     assert paimon.splitsStreamedFrom(table, head + 1) == 0
 
     # Paimon's own expiry frees the hot files, and leaves the copies.

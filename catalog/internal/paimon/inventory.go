@@ -14,10 +14,12 @@ import (
 	"lakesql/internal/types"
 )
 
-// stocktaker returns a reader of a branch's files and not of its rows, so the merge engine and the format don't matter.
-func (t *Table) stocktaker(b branch) (r *reader, err error) {
-	r = &reader{branch: b, table: t}
-	r.partitionColumns, err = b.schema.indexes(b.schema.PartitionKeys)
+// stocktaker returns a reader of a version's files and not of its rows, so the merge engine and the format don't matter.
+func (t *Table) stocktaker(ctx context.Context, version ddl.Version) (r *reader, err error) {
+	r = &reader{table: t}
+	if r.branch, err = t.branchAt(ctx, version); err == nil {
+		r.partitionColumns, err = r.schema.indexes(r.schema.PartitionKeys)
+	}
 	return r, err
 }
 
@@ -40,9 +42,9 @@ func (t *Table) PartitionFields() (fields []ddl.PartitionField) {
 	return fields
 }
 
-// DataFiles returns the newest snapshot's files in the partitions that a filter, which may be nil, may match.
-func (t *Table) DataFiles(ctx context.Context, filter lake.Predicate) (all []*files.File, err error) {
-	r, err := t.stocktaker(t.main)
+// DataFiles returns a version's files in the partitions that a filter, which may be nil, may match.
+func (t *Table) DataFiles(ctx context.Context, version ddl.Version, filter lake.Predicate) (all []*files.File, err error) {
+	r, err := t.stocktaker(ctx, version)
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +74,7 @@ func (e *entry) partitionKey() string { return hex.EncodeToString(e.Partition) }
 
 // Partitions counts the stored rows of each partition, with all versions of a key.
 func (t *Table) Partitions(ctx context.Context, version ddl.Version) (all []partitions.Totals, err error) {
-	b, err := t.branchAt(ctx, version)
-	if err != nil {
-		return nil, err
-	}
-	r, err := t.stocktaker(b)
+	r, err := t.stocktaker(ctx, version)
 	if err != nil {
 		return nil, err
 	}
