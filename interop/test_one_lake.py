@@ -87,7 +87,7 @@ def one_lake(cluster: hdfs.Cluster, seaweedfs: SeaweedFS, shared_spark: SparkSes
         (tmp_path / "lakesql.yaml").write_text(json.dumps({"catalogs": [metalake.attachment()]}))
         flags: list[str | Path] = ["--config", tmp_path / "lakesql.yaml", "--warehouse", tmp_path / "own"]
         env = {**seaweedfs.env, "HADOOP_CONF_DIR": str(cluster.conf)}
-        with Lakesql(*flags, env=env) as paused:
+        with Lakesql(*flags, env=env, autopilot=True) as paused:
             paused.connect().run("CALL autopilot_pause()")
         flags += ["--autopilot-default", "autopilot.mode=on", "--autopilot-default", "autopilot.lifecycle=true"]
         yield Lake(stack.enter_context(Lakesql(*flags, env=env, autopilot=True)), spark, paimon)
