@@ -2,6 +2,7 @@ package govern_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -19,6 +20,8 @@ import (
 
 const day = 24 * time.Hour
 
+var postgres = flag.String("postgres", "", "URI of an empty database for the autopilot's state, in place of SQLite")
+
 // flight is a client of an engine whose autopilot runs on a simulated clock, which starts on a Tuesday at noon.
 type flight struct {
 	client
@@ -29,6 +32,9 @@ func fly(t *testing.T, config server.Config) flight {
 	t.Parallel()
 	if config.Autopilot.Enabled = true; config.Warehouse == "" {
 		config.Warehouse = t.TempDir()
+	}
+	if *postgres != "" {
+		config.Autopilot.State, config.CatalogProperties = *postgres, map[string]string{"catalog-name": t.Name()}
 	}
 	clock := pilot.NewSimulation(time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC))
 	clock.Poll = 25 * time.Millisecond
@@ -89,7 +95,7 @@ func (c client) trickle(table string, rows int) {
 	}
 }
 
-func TestSmallInsertsAreMergedAndAHealthyTableIsLeftAlone(t *testing.T) {
+func TestAutopilotMergesSmallInsertsAndLeavesAHealthyTableAlone(t *testing.T) {
 	f := fly(t, server.Config{})
 	f.run("CREATE TABLE t (id INT, v INT)")
 	f.trickle("t", 100)
@@ -107,7 +113,7 @@ func TestSmallInsertsAreMergedAndAHealthyTableIsLeftAlone(t *testing.T) {
 	require.Equal(t, "u", f.get("SELECT table_name FROM system.table_health"))
 }
 
-func TestALargeFileIsNotRewrittenForAFewRows(t *testing.T) {
+func TestAutopilotRewritesNoLargeFileForAFewRows(t *testing.T) {
 	f := fly(t, server.Config{})
 	f.run("CREATE TABLE t AS SELECT id, SHA2(id, 256) AS v FROM %s", numbers(50_000))
 	large := f.get("SELECT file_path FROM t$files WHERE file_size_in_bytes > 1 << 20")
@@ -122,7 +128,7 @@ func TestALargeFileIsNotRewrittenForAFewRows(t *testing.T) {
 	require.Contains(t, f.get("SELECT reason FROM system.tasks WHERE id = 2"), "with many deleted rows")
 }
 
-func TestPartitionsGetStatisticsAndManifestsAreMerged(t *testing.T) {
+func TestAutopilotCountsPartitionsAndMergesManifests(t *testing.T) {
 	f := fly(t, server.Config{})
 	f.run("CREATE TABLE t (id INT, v INT) PARTITIONED BY (id)")
 	f.trickle("t", 12)
@@ -150,7 +156,7 @@ func (c client) probe(count int, condition string) (answers []string) {
 
 const onTwoColumns = "a BETWEEN %[1]d AND %[1]d + 40 AND b BETWEEN %[1]d AND %[1]d + 40 AND flag = 1"
 
-func TestTheWorkloadChoosesAZOrder(t *testing.T) {
+func TestAutopilotClustersByTheWorkload(t *testing.T) {
 	f := fly(t, server.Config{})
 	clusterings := func() string {
 		return f.get("SELECT COUNT(*) FROM system.tasks WHERE kind = 'clustering' AND state = 'succeeded'")
@@ -186,7 +192,7 @@ func TestTheWorkloadChoosesAZOrder(t *testing.T) {
 	require.Equal(t, "c", f.health("t", "clustered_by"))
 }
 
-func TestATableIsNotClusteredWhereThatGainsNothing(t *testing.T) {
+func TestAutopilotClustersNothingInVain(t *testing.T) {
 	f := fly(t, server.Config{})
 	f.run("CREATE TABLE t TBLPROPERTIES ('write.parquet.row-group-limit' = '1000') AS SELECT id, id %% 2 AS flag, id AS amount FROM %s ORDER BY id", numbers(30_000))
 	f.probe(15, "id = %d")
@@ -197,7 +203,7 @@ func TestATableIsNotClusteredWhereThatGainsNothing(t *testing.T) {
 	require.Empty(t, f.tasks(), "the column has too few values")
 }
 
-func TestOthersTablesAndDeletingAreOptIn(t *testing.T) {
+func TestAutopilotDeletesAndTakesOthersTablesOnlyIfAsked(t *testing.T) {
 	f := fly(t, server.Config{})
 	other := f.bystander()
 	other.fragment("ours", ", 'history.expire.max-snapshot-age-ms' = '1'")
@@ -222,7 +228,7 @@ func TestOthersTablesAndDeletingAreOptIn(t *testing.T) {
 	require.Equal(t, tasks, f.tasks())
 }
 
-func TestLifecyclesRunOnTablesAndFilesets(t *testing.T) {
+func TestAutopilotRunsTheLifecyclesOfTablesAndFilesets(t *testing.T) {
 	data := t.TempDir()
 	f := fly(t, server.Config{AllowPaths: []string{data}, Autopilot: server.Autopilot{Databases: map[string]map[string]string{"d*": {"lifecycle": "true"}}}})
 	f.run("CREATE TABLE plain (id INT)")
@@ -246,7 +252,7 @@ func TestLifecyclesRunOnTablesAndFilesets(t *testing.T) {
 	f.fails("takes no task of that kind", "CALL autopilot_run('clips', 'compaction')")
 }
 
-func TestRecommendationsChangeNothingAndCanBeRun(t *testing.T) {
+func TestAutopilotRecommendsWhatCanBeRun(t *testing.T) {
 	f := fly(t, server.Config{Autopilot: server.Autopilot{Defaults: map[string]string{"mode": "recommend"}}})
 	f.fragment("`it's`", "")
 	f.fragment("t", "")
@@ -260,7 +266,7 @@ func TestRecommendationsChangeNothingAndCanBeRun(t *testing.T) {
 	require.Equal(t, "100 1, 100 1", f.get("SELECT health, data_files FROM system.table_health"))
 }
 
-func TestWindowsAndBudgetsHoldTasksBack(t *testing.T) {
+func TestAutopilotKeepsToWindowsAndBudgets(t *testing.T) {
 	f := fly(t, server.Config{Autopilot: server.Autopilot{Databases: map[string]map[string]string{"thrifty": {"daily-bytes": "3KiB"}}}})
 	f.fragment("nightly", ", 'autopilot.window' = '22:00-06:00', 'autopilot.time-zone' = '+08:00'")
 	f.run("CREATE DATABASE thrifty")
@@ -278,7 +284,7 @@ func TestWindowsAndBudgetsHoldTasksBack(t *testing.T) {
 	require.Equal(t, "d 1, thrifty 2", merged())
 }
 
-func TestAPauseOutlastsARestart(t *testing.T) {
+func TestAutopilotStaysPausedAfterARestart(t *testing.T) {
 	f := fly(t, server.Config{})
 	f.fragment("a", "")
 	f.fragment("b", "")
@@ -296,7 +302,7 @@ func TestAPauseOutlastsARestart(t *testing.T) {
 	require.Equal(t, "a compaction succeeded, b compaction succeeded", f.tasks())
 }
 
-func TestTasksKeepOffOpenTransactions(t *testing.T) {
+func TestAutopilotKeepsOffOpenTransactions(t *testing.T) {
 	f := fly(t, server.Config{})
 	for _, table := range []string{"t", "appended", "cancelled", "dropped", "revoked"} {
 		f.run("CREATE TABLE %s (id INT, v INT); INSERT INTO %[1]s VALUES (7, 0), (8, 0)", table)
@@ -329,7 +335,7 @@ func TestTasksKeepOffOpenTransactions(t *testing.T) {
 	require.Equal(t, "1", f.files("cancelled"))
 }
 
-func TestANewTableDoesNotWaitForTheTaskOfItsNamesake(t *testing.T) {
+func TestAutopilotTellsATableFromItsNamesake(t *testing.T) {
 	f := fly(t, server.Config{Spark: "sc://" + closedPort(t)})
 	f.fragment("t", ", 'autopilot.spark-above' = '1KiB'")
 	require.Regexp(t, "^1 compaction created .* is unavailable", f.get("CALL autopilot_run('t')"))
@@ -339,7 +345,7 @@ func TestANewTableDoesNotWaitForTheTaskOfItsNamesake(t *testing.T) {
 	require.Equal(t, "t compaction cancelled, t compaction succeeded", f.tasks())
 }
 
-func TestARewriteIsCutToFitItsBudget(t *testing.T) {
+func TestAutopilotCutsARewriteToFitItsBudget(t *testing.T) {
 	f := fly(t, server.Config{})
 	f.fragment("t", ", 'autopilot.daily-bytes' = '3KiB'")
 	f.trickle("t", 14)
@@ -358,7 +364,7 @@ func closedPort(t *testing.T) string {
 	return socket.Addr().String()
 }
 
-func TestLocalTasksGoOnWhileSparkAndACatalogAreDown(t *testing.T) {
+func TestAutopilotGoesOnWhileSparkAndACatalogAreDown(t *testing.T) {
 	attached := t.TempDir()
 	f := fly(t, server.Config{Spark: "sc://" + closedPort(t), Attached: []catalog.Attachment{
 		{Name: "down", URI: "http://" + closedPort(t)}, {Name: "up", URI: "sqlite:" + filepath.Join(attached, "catalog.db"), Warehouse: attached},
@@ -374,7 +380,7 @@ func TestLocalTasksGoOnWhileSparkAndACatalogAreDown(t *testing.T) {
 	f.has("large", "1, 2, 3, 4, 5, 6")
 }
 
-func TestTasksReachOnlyWhatClientsMay(t *testing.T) {
+func TestAutopilotReachesOnlyWhatClientsMay(t *testing.T) {
 	f := fly(t, server.Config{})
 	f.run("CREATE TABLE t (id INT, v INT) LOCATION '%s'", t.TempDir())
 	f.trickle("t", 6)
@@ -383,7 +389,7 @@ func TestTasksReachOnlyWhatClientsMay(t *testing.T) {
 	require.Contains(t, f.health("t", "error"), "--allow-path")
 }
 
-func TestAProcessWithoutTheAutopilotLeavesNoState(t *testing.T) {
+func TestAutopilotThatIsOffLeavesNoState(t *testing.T) {
 	c := newLake(t)
 	c.run("BEGIN; CREATE TABLE t (id INT); INSERT INTO t VALUES (1); SELECT * FROM t WHERE id = 1; COMMIT")
 	require.Empty(t, c.rows("SELECT db FROM system.tasks UNION ALL SELECT db FROM system.table_health UNION ALL SELECT db FROM system.column_usage"))

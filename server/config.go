@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -91,7 +92,10 @@ func (c Config) autopilot() govern.AutopilotOptions {
 	a := c.Autopilot
 	options := govern.AutopilotOptions{Enabled: a.Enabled, Defaults: a.Defaults, Databases: a.Databases, StateURI: a.State}
 	// One PostgreSQL may hold the catalogs of several lakes.
-	options.Schema = strings.ToLower(notInSchemaName.ReplaceAllString(cmp.Or(c.CatalogProperties["catalog-name"], "lakesql"), "_")) + "_autopilot"
+	name := cmp.Or(c.CatalogProperties["catalog-name"], "lakesql")
+	if options.Schema = name + "_autopilot"; !plainSchemaName.MatchString(name) {
+		options.Schema = fmt.Sprintf("lakesql_%08x_autopilot", crc32.ChecksumIEEE([]byte(name)))
+	}
 	if a.State == "" && strings.HasPrefix(c.Catalog, "postgres") {
 		options.StateURI = c.Catalog
 	} else if a.State == "" && c.StateDir != "" {
@@ -100,7 +104,7 @@ func (c Config) autopilot() govern.AutopilotOptions {
 	return options
 }
 
-var notInSchemaName = regexp.MustCompile(`^\d|\W`)
+var plainSchemaName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,29}$`)
 
 func (c Config) withDefaults() (Config, error) {
 	if c.MemoryLimitBytes < 0 || c.Workers < 0 || c.BatchRows < 0 || c.MaxConnections < 0 {

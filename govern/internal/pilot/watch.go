@@ -104,8 +104,8 @@ func (l *lane) see(name catalog.Name, version string) (needsLoad bool) {
 	defer l.mu.Unlock()
 	e := l.entry(name)
 	switch {
-	case e.version == 0:
-		if e.due.IsZero() && e.failures == 0 && !e.isBusy {
+	case e.version == 0 && e.failures == 0:
+		if e.due.IsZero() && !e.isBusy {
 			l.want(e, policy.Harmless, Watcher)
 			l.dispatch()
 		}

@@ -3,7 +3,9 @@ package queue
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -29,7 +31,12 @@ type server struct {
 	t *testing.T
 }
 
+var postgres = flag.String("postgres", "", "URI of an empty database, in place of SQLite")
+
 func newLedger(t *testing.T) ledger.Location {
+	if *postgres != "" {
+		return ledger.Location{URI: *postgres, Schema: fmt.Sprintf("test_%x", rand.Uint64())}
+	}
 	return ledger.Location{URI: "sqlite:" + filepath.Join(t.TempDir(), "autopilot.db")}
 }
 
