@@ -201,16 +201,15 @@ func (q *Queue) Promote(ctx context.Context, id int64) error {
 
 // wake has a task tried now. River takes a moment to record the end of the last attempt, and until then ignores a retry.
 func (q *Queue) wake(ctx context.Context, id int64) error {
-	for range 100 {
-		isWaiting, err := q.Ledger.Exec(ctx, "UPDATE @tasks SET not_before_ms = 0 WHERE id = $1 AND state = 'created'", id)
-		if !isWaiting {
-			return err
-		} else if retried, err := q.river.JobRetry(ctx, id); err != nil || retried.State != rivertype.JobStateRunning {
+	isDue, err := q.Ledger.Exec(ctx, "UPDATE @tasks SET not_before_ms = 0 WHERE id = $1 AND state = 'created'", id)
+	for tries := 0; isDue && tries < 100; tries++ {
+		if retried, err := q.river.JobRetry(ctx, id); err != nil || retried.State != rivertype.JobStateRunning {
 			return err
 		}
 		time.Sleep(20 * time.Millisecond)
+		err = q.Ledger.Row(ctx, "SELECT state = 'created' AND not_before_ms = 0 FROM @tasks WHERE id = $1", id)(&isDue)
 	}
-	return nil
+	return err
 }
 
 // Wake has the tasks that wait for a time tried now: those of a table, or with the zero name all. If until isn't zero, later ones sleep on.

@@ -43,7 +43,9 @@ func (v Verdict) Error() string { return v.Why }
 
 var (
 	errCancelled = Verdict{State: Cancelled, Why: "it was told to stop"}
-	errDisowned  = errors.New("another server has taken the task over")
+	// errRetry is all that River is told, since PostgreSQL would refuse some texts, and with them the ends of other jobs.
+	errRetry    = errors.New("the attempt failed")
+	errDisowned = errors.New("another server has taken the task over")
 )
 
 const heldWhy = "an open transaction has changed the table"
@@ -131,7 +133,7 @@ func (q *Queue) conclude(ctx context.Context, t *Task, result string, failure er
 		return snooze(t.NotBefore.Sub(now))
 	}
 	slog.Warn("a task failed, and will be tried again", "task", t.ID, "table", t.Table, "kind", t.Kind, "attempt", attempt, "error", failure)
-	return failure
+	return errRetry
 }
 
 // isClaimed is the condition that a task, a server and an attempt, as $1 to $3, still belong together.
