@@ -76,7 +76,7 @@ func New(l *ledger.Ledger, options Options) (_ *Queue, err error) {
 	const never = 365 * 24 * time.Hour
 	q.river, err = river.NewClient(l.Driver, &river.Config{
 		ID: q.server, Schema: l.Schema, Workers: all, Queues: q.queuesOf(""), Hooks: []rivertype.Hook{river.HookInsertBeginFunc(rank)},
-		Logger:   slog.New(riverLog{slog.Default().Handler()}),
+		Logger:   slog.New(riverLog{slog.Default().Handler(), new(atomic.Int64)}),
 		PollOnly: true, FetchPollInterval: options.Poll, FetchCooldown: time.Millisecond,
 		// The ledger counts attempts, judges which servers are dead, and remembers what has ended.
 		MaxAttempts: math.MaxInt16, JobTimeout: -1, RescueStuckJobsAfter: never,
@@ -242,9 +242,19 @@ func (q *Queue) IsIdle(ctx context.Context) (isIdle bool, err error) {
 	return isIdle, err
 }
 
-// riverLog passes on only River's warnings and errors. The rest says again what the tasks do.
-type riverLog struct{ slog.Handler }
+// riverLog passes on River's warnings and errors, but only one a minute: while the database is down, each poll has one.
+type riverLog struct {
+	slog.Handler
+	lastMinute *atomic.Int64
+}
 
 func (h riverLog) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
+
+func (h riverLog) Handle(ctx context.Context, record slog.Record) error {
+	if minute := record.Time.Unix() / 60; h.lastMinute.Swap(minute) == minute {
+		return nil
+	}
+	return h.Handler.Handle(ctx, record)
 }
