@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"fmt"
 	"sync"
 
@@ -214,29 +215,46 @@ func (d *deleteFiles) free() {
 	}
 }
 
-// deletedRows walks a file's deleted positions alongside a reader.
-type deletedRows struct{ positions roaring64.IntPeekable64 }
+// deletedRows marks the deleted rows of a reader's morsel.
+type deletedRows struct {
+	first     int64
+	isDeleted []uint8 // for each row from the position first on; empty if none is
+	positions [512]uint64
+}
 
-func (d *deletedRows) seek(rows *roaring64.Bitmap, position int64) {
-	if d.positions = nil; rows != nil {
-		d.positions = rows.Iterator()
-		d.positions.AdvanceIfNeeded(uint64(position))
+func (d *deletedRows) load(rows *roaring64.Bitmap, first, end int64) {
+	if d.first, d.isDeleted = first, d.isDeleted[:0]; rows == nil {
+		return
+	}
+	morsel := roaring64.New()
+	morsel.AddRange(uint64(first), uint64(end))
+	if morsel = roaring64.And(morsel, rows); morsel.IsEmpty() {
+		return
+	}
+	d.isDeleted = vector.Sized(d.isDeleted, int(end-first))
+	clear(d.isDeleted)
+	positions := morsel.ManyIterator()
+	for n := positions.NextMany(d.positions[:]); n > 0; n = positions.NextMany(d.positions[:]) {
+		for _, position := range d.positions[:n] {
+			d.isDeleted[position-uint64(first)] = 1
+		}
 	}
 }
 
-// remove appends to live which of the next n rows, from position first on, are
-// not deleted. It returns nil if none is.
+// remove stores in live which of the n rows from position first on are not
+// deleted. It returns nil if none is.
 func (d *deletedRows) remove(live []int32, first int64, n int) []int32 {
-	if d.positions == nil {
+	if len(d.isDeleted) == 0 {
 		return nil
 	}
-	all, next := vector.AllRows(n), 0
-	for d.positions.HasNext() && d.positions.PeekNext() < uint64(first)+uint64(n) {
-		deleted := int(d.positions.Next() - uint64(first))
-		live, next = append(live, all[next:deleted]...), deleted+1
-	}
-	if next == 0 {
+	marks := d.isDeleted[first-d.first:][:n]
+	if bytes.IndexByte(marks, 1) < 0 {
 		return nil
 	}
-	return append(live, all[next:]...)
+	live, count := live[:n], 0
+	for row, isDeleted := range marks {
+		live[count] = int32(row)
+		count += int(1 - isDeleted)
+	}
+	return live[:count]
 }

@@ -85,7 +85,7 @@ func (r *Reader) NextMorsel(idle func(wait func())) (sequence int64, ok bool, er
 			r.columns[slot].decoder.InflateUpTo(m.end)
 		}
 	}
-	r.deleted.seek(m.group.file.deletedRows, m.group.FirstRow+m.start)
+	r.deleted.load(m.group.file.deletedRows, m.group.FirstRow+m.start, m.group.FirstRow+m.end)
 	return m.sequence, true, nil
 }
 
