@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -12,7 +13,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -200,14 +200,9 @@ func TestMetrics(t *testing.T) {
 }
 
 func TestEvents(t *testing.T) {
-	started := time.Now()
 	b := serveHTTP(t, server.Config{Autopilot: server.Autopilot{Enabled: true}})
 	root := b.root("CREATE DATABASE d", "CREATE USER ann IDENTIFIED BY 'secret'", "GRANT SELECT ON d.* TO ann")
-	// This server isn't told of another's commits.
-	other := serve(t, server.Config{Warehouse: b.engine.Config().Warehouse}).root("CREATE TABLE d.t (n INT)")
-	for range 30 {
-		other.run("INSERT INTO d.t VALUES (1)")
-	}
+	root.run("CREATE TABLE d.t (n INT)")
 	const event = `POST /events {"table": "d.t"}`
 	b.expect(http.StatusUnauthorized, "", event)
 	b.expect(http.StatusForbidden, "ann:secret", event)
@@ -216,11 +211,19 @@ func TestEvents(t *testing.T) {
 	for _, body := range []string{"", "{}", "[]", `{"table": "t"}`, `{"table": "d.t; x"}`, `{"table": "d.t", "other": 1}`, `{"table": "d.t"} {}`} {
 		b.expect(http.StatusBadRequest, "root:", "POST /events "+body)
 	}
-	root.run("GRANT INSERT ON d.t TO ann")
-	b.expect(http.StatusAccepted, "ann:secret", event)
-	isBeforeWatcher := time.Since(started) < 5*time.Second
-	if source := root.await("SELECT source FROM system.tasks WHERE kind = 'compaction' AND state = 'succeeded'"); isBeforeWatcher {
-		require.Equal(t, "event", source)
+
+	// This server isn't told of another's commits. Its watcher may happen to see them first, but not every time.
+	root.run("GRANT INSERT ON d.* TO ann")
+	other := serve(t, server.Config{Warehouse: b.engine.Config().Warehouse}).root()
+	for round, source := 0, ""; source != "event"; round++ {
+		require.Less(t, round, 10, "no task came of an event")
+		table := fmt.Sprint("t", round)
+		other.run("CREATE TABLE d." + table + " (n INT)")
+		for range 15 {
+			other.run("INSERT INTO d." + table + " VALUES (1)")
+		}
+		b.expect(http.StatusAccepted, "ann:secret", `POST /events {"table": "d.`+table+`"}`)
+		source = root.await("SELECT source FROM system.tasks WHERE kind = 'compaction' AND state = 'succeeded' AND table_name = '" + table + "'")
+		require.Equal(t, []string{"1|15"}, root.query("SELECT count(*), sum(record_count) FROM d."+table+"$files"))
 	}
-	require.Equal(t, []string{"1|30"}, root.query("SELECT count(*), sum(record_count) FROM d.t$files"))
 }
