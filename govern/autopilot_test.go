@@ -140,6 +140,16 @@ func TestAutopilotCountsPartitionsAndMergesManifests(t *testing.T) {
 	require.Equal(t, tasks, f.tasks())
 }
 
+func TestAutopilotGetsToStatisticsUnderAStreamOfCommits(t *testing.T) {
+	f := fly(t, server.Config{})
+	f.run("CREATE TABLE t (id INT, v INT) PARTITIONED BY (v)")
+	for range 2 {
+		f.trickle("t", 5)
+		f.stride(10*time.Second, 10*time.Second)
+	}
+	require.Equal(t, "t compaction succeeded, t compaction succeeded, t statistics succeeded", f.tasks())
+}
+
 // scatter adds rows in which a, b and c are unrelated and have 1,000 values each, and flag has two.
 func (c client) scatter(first, count int) {
 	c.run("CREATE TABLE IF NOT EXISTS t (id BIGINT, a INT, b INT, c INT, flag INT, amount BIGINT)")

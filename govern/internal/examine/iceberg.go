@@ -127,23 +127,30 @@ func (t *iceberg) manifests() (Finding, error) {
 	}, nil
 }
 
+// statistics puts the distinct counts first. They are seldom due, and under a stream of commits the others always are.
 func (t *iceberg) statistics() (Finding, error) {
 	partitions, distinct := t.table.SnapshotsWithStatistics()
-	if len(t.table.PartitionFields(t.table.SpecID())) > 0 && !slices.Contains(partitions, t.head.ID) {
-		return Finding{
-			Text:   "its newest snapshot has no partition statistics",
-			Remedy: &Remedy{Call: t.call("compute_partition_stats"), Basis: fmt.Sprint("partitions ", t.head.ID), Score: t.score(requestBytes, t.Totals.Manifests*requestBytes)},
-		}, nil
+	finding := t.distinctCounts(distinct)
+	if finding.Remedy != nil || len(t.table.PartitionFields(t.table.SpecID())) == 0 || slices.Contains(partitions, t.head.ID) {
+		return finding, nil
 	}
+	return Finding{
+		Text:   "its newest snapshot has no partition statistics",
+		Remedy: &Remedy{Call: t.call("compute_partition_stats"), Basis: fmt.Sprint("partitions ", t.head.ID), Score: t.score(requestBytes, t.Totals.Manifests*requestBytes)},
+	}, nil
+}
+
+// distinctCounts takes the ids of the snapshots that have them.
+func (t *iceberg) distinctCounts(distinct []int64) Finding {
 	isFlat := func(column lake.Column) bool { return len(column.Children) == 0 }
 	if t.rows < minCountedRows || !slices.ContainsFunc(t.columns, isFlat) || t.Totals.SizeBytes > maxUnaskedBytes && t.Usage.Queries < t.Policy.HotQueries {
-		return Finding{}, nil
+		return Finding{}
 	}
 	text := fmt.Sprintf("the optimizer has no distinct counts for its %d rows (%s)", t.rows, memory.FormatBytes(t.Totals.SizeBytes))
 	if len(distinct) > 0 {
 		counted, err := strconv.ParseFloat(t.snapshots[distinct[len(distinct)-1]].Summary["total-records"], 64)
 		if rows := float64(t.rows); err != nil || rows < counted*recountFactor && rows > counted/recountFactor {
-			return Finding{}, nil
+			return Finding{}
 		}
 		text = fmt.Sprintf("its distinct counts were taken on %.0f rows, and it now has %d", counted, t.rows)
 	}
@@ -151,5 +158,5 @@ func (t *iceberg) statistics() (Finding, error) {
 	call.OnSpark = t.goesToSpark(call.Procedure, t.Totals.SizeBytes)
 	// A better join order is guessed to save a tenth.
 	remedy := &Remedy{Call: call, Basis: fmt.Sprint("distinct ", t.head.ID), Score: t.score(t.Totals.SizeBytes/10, t.Totals.SizeBytes)}
-	return Finding{Text: text, Penalty: 3, Remedy: remedy}, nil
+	return Finding{Text: text, Penalty: 3, Remedy: remedy}
 }

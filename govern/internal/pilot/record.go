@@ -36,6 +36,8 @@ type Note struct {
 	Text      string  `json:"text"`
 	Penalty   float64 `json:"penalty,omitempty"`
 	Statement string  `json:"statement,omitempty"`
+	// GaveWay says that no task was made, since a rewrite of the table comes first.
+	GaveWay bool `json:"gave-way,omitempty"`
 	// Held says why no task was made yet, and HeldUntil when to look again.
 	Held      string    `json:"held,omitempty"`
 	HeldUntil time.Time `json:"held-until,omitzero"`

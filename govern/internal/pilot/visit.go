@@ -181,6 +181,7 @@ func (p *Pilot) room(ctx context.Context, rules *policy.Policy) (bytes int64, ti
 func (v *visit) act(ctx context.Context, findings map[policy.Kind]examine.Finding) error {
 	var rewrite *queue.Task
 	var failure error
+	earlier := maps.Clone(v.record.Notes)
 	maps.DeleteFunc(v.record.Notes, func(kind policy.Kind, _ Note) bool { return (v.kinds | v.mended).Has(kind) })
 	for kind := range policy.Every.All {
 		finding, isFound := findings[kind]
@@ -198,9 +199,9 @@ func (v *visit) act(ctx context.Context, findings map[policy.Kind]examine.Findin
 		if finding.Remedy != nil {
 			note.Statement = finding.Remedy.Call.String()
 		}
-		// Spark may be down for long, so what runs here doesn't wait for it.
-		isOutdated := rewrite != nil && policy.Harmless.Has(kind) && (rewrite.Executor == queue.Local || finding.Remedy != nil && finding.Remedy.Call.OnSpark)
-		if finding.Remedy != nil && isWanted && !isOutdated && (v.policy.Mode == policy.On || v.source == Manual) {
+		// Under a stream of commits there is always a rewrite, so what only describes the files gives way once.
+		note.GaveWay = outdates(rewrite, kind, finding.Remedy) && (kind == policy.Compaction || !earlier[kind].GaveWay)
+		if finding.Remedy != nil && isWanted && !note.GaveWay && (v.policy.Mode == policy.On || v.source == Manual) {
 			task, err := v.makeTask(ctx, kind, finding, &note)
 			if err != nil {
 				return err
@@ -214,6 +215,11 @@ func (v *visit) act(ctx context.Context, findings map[policy.Kind]examine.Findin
 		return failure
 	}
 	return nil
+}
+
+// outdates reports whether a remedy had better wait for a rewrite. Spark may be down for long, so what runs here doesn't wait for that.
+func outdates(rewrite *queue.Task, kind policy.Kind, remedy *examine.Remedy) bool {
+	return rewrite != nil && remedy != nil && policy.Harmless.Has(kind) && (rewrite.Executor == queue.Local || remedy.Call.OnSpark)
 }
 
 // makeTask returns the table's unfinished task of a kind, or nil if that is held back.
