@@ -39,7 +39,7 @@ lint:
 interop: build s3model
 	.ci/install-tools python mysql mariadb seaweedfs azurite fake-gcs-server postgresql jars hadoop gravitino jdbc chromium
 	cd bench && go test ./internal/answer
-	cd bench && CGO_ENABLED=1 go build -o ../bin/tpchgen ./cmd/tpchgen
+	cd bench && CGO_ENABLED=1 go build -o ../bin/datagen ./cmd/datagen
 	$(PYTHON_BIN)/pytest interop $(ARGS)
 
 # ARGS go to the benchmark: make bench ARGS='-suites local -queries 1,6', or ARGS=-h

@@ -20,7 +20,7 @@ func (s *suite) encryption() error {
 	const scans = 10
 	key, certificate := filepath.Join(s.scratch, "key"), filepath.Join(s.scratch, "certificate.pem")
 	create := []string{"CREATE TABLE t TBLPROPERTIES ('write.parquet.compression-codec' = 'uncompressed') AS SELECT l_comment FROM " +
-		dataset.Source(string(s.dataset), "lineitem")}
+		dataset.Source(s.dataset.Dir, "lineitem")}
 	if err := errors.Join(os.WriteFile(key, []byte(strings.Repeat("5a", 32)), 0o600), s.load(filepath.Join(s.scratch, "plain"), create),
 		s.load(filepath.Join(s.scratch, "sealed"), create, "--encryption-key-file", key)); err != nil {
 		return err

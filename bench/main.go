@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"lakesql/bench/internal/dataset"
 	"lakesql/bench/internal/tpch"
 )
 
@@ -125,7 +126,7 @@ func (o options) queriesUpTo(count int) (queries []int) {
 }
 
 func run(o options) error {
-	dataset, err := tpch.Ensure(filepath.Join(o.tools, "data"), o.scale)
+	data, err := dataset.Ensure(filepath.Join(o.tools, "data"), tpch.Recipe(o.scale))
 	if err != nil {
 		return err
 	}
@@ -134,7 +135,7 @@ func run(o options) error {
 	fmt.Println("Data caches are off on both sides, unless a title says otherwise. Both cache Parquet footers; local files are in the OS's page cache.")
 	var failures []error
 	for _, name := range o.suites {
-		if err := runSuite(suites[name], o, dataset); err != nil {
+		if err := runSuite(suites[name], o, data); err != nil {
 			failures = append(failures, fmt.Errorf("suite %s: %w", name, err))
 		}
 	}

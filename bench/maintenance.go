@@ -28,7 +28,7 @@ type fragmented struct {
 // fragment makes an unpartitioned table of some of lineitem's rows. Its files come from the buckets of another.
 func (s *suite) fragment(name, rows string, files int) (*fragmented, error) {
 	f := &fragmented{lakesql: s.contenders[0], name: name, files: files}
-	source, folder := dataset.Source(string(s.dataset), "lineitem"), filepath.Join(s.scratch, "warehouse", name+"-buckets")
+	source, folder := dataset.Source(s.dataset.Dir, "lineitem"), filepath.Join(s.scratch, "warehouse", name+"-buckets")
 	err := runAll(f.lakesql,
 		fmt.Sprintf("CREATE TABLE %s_buckets PARTITIONED BY (bucket(%d, l_orderkey)) LOCATION %s TBLPROPERTIES ('gc.enabled' = 'false') AS SELECT * FROM %s %s",
 			name, files, dataset.Quote(folder), source, rows),
@@ -133,7 +133,7 @@ func probe(e engine.Engine, query string) (rows answer.Rows, bytes float64, err 
 }
 
 func (s *suite) zorder() error {
-	source := " AS SELECT * FROM " + dataset.Source(string(s.dataset), "lineitem")
+	source := " AS SELECT * FROM " + dataset.Source(s.dataset.Dir, "lineitem")
 	if err := s.addLakesql("lakesql", filepath.Join(s.scratch, "warehouse"), []string{"CREATE TABLE plain" + source, "CREATE TABLE curved" + source}); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 // paimon compares tables that Paimon wrote with the append table's own files, read as bare Parquet.
 func (s *suite) paimon() error {
-	folder, err := paimon.Ensure(s.tools, string(s.dataset))
+	folder, err := paimon.Ensure(s.tools, s.dataset.Dir)
 	if err != nil {
 		return err
 	}
@@ -74,12 +74,12 @@ func (s *suite) lineitemTasks() (tasks []task, err error) {
 	defer func() { err = errors.Join(err, duckDB.Close()) }()
 	q1, want1, err1 := s.dataset.Query(1)
 	q6, want6, err6 := s.dataset.Query(6)
-	tasks, err = []task{queryTask("Q1", q1, want1), queryTask("Q6", q6, want6)}, errors.Join(err1, err6)
+	tasks, err = []task{queryTask("Q1", q1.MySQL, want1), queryTask("Q6", q6.MySQL, want6)}, errors.Join(err1, err6)
 	for _, scan := range [][2]string{
 		{"wide", fingerprint + "lineitem"},
 		{"text", "SELECT l_shipmode, SUM(l_quantity) FROM lineitem WHERE l_comment LIKE '%special%' GROUP BY 1 ORDER BY 1"},
 	} {
-		want, _, failure := duckDB.Run(strings.Replace(scan[1], "lineitem", dataset.Source(string(s.dataset), "lineitem"), 1))
+		want, _, failure := duckDB.Run(strings.Replace(scan[1], "lineitem", dataset.Source(s.dataset.Dir, "lineitem"), 1))
 		tasks, err = append(tasks, queryTask(scan[0], scan[1], want)), errors.Join(err, failure)
 	}
 	return tasks, err

@@ -14,7 +14,7 @@ import (
 )
 
 func (s *suite) local() error {
-	views := tpch.Views(string(s.dataset))
+	views := tpch.Views(s.dataset.Dir)
 	if err := s.addLakesql("lakesql", s.scratch, views); err != nil {
 		return err
 	}
@@ -25,13 +25,13 @@ func (s *suite) local() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.compare("TPC-H on local files", tasks, ratioAtMost(1)), s.compareOthers("TPC-H", string(s.dataset), tpch.Tables, tasks))
+	return errors.Join(s.compare("TPC-H on local files", tasks, ratioAtMost(1)), s.compareOthers("TPC-H", s.dataset.Dir, tpch.Tables, tasks))
 }
 
 func (s *suite) iceberg() error {
 	var load []string
 	for _, table := range tpch.Tables {
-		load = append(load, "CREATE TABLE "+table+" AS SELECT * FROM "+dataset.Source(string(s.dataset), table))
+		load = append(load, "CREATE TABLE "+table+" AS SELECT * FROM "+dataset.Source(s.dataset.Dir, table))
 	}
 	tables, views := filepath.Join(s.scratch, "tables"), filepath.Join(s.scratch, "views")
 	if err := s.load(tables, load); err != nil {
@@ -41,7 +41,7 @@ func (s *suite) iceberg() error {
 		return err
 	}
 	if !s.alone {
-		if err := s.addLakesql("Parquet", views, tpch.Views(string(s.dataset))); err != nil {
+		if err := s.addLakesql("Parquet", views, tpch.Views(s.dataset.Dir)); err != nil {
 			return err
 		}
 	}
@@ -57,12 +57,12 @@ func (s *suite) compareTPCH(title string, goal target) error {
 }
 
 func (s *suite) tpchTasks() (tasks []task, err error) {
-	for _, n := range s.queriesUpTo(tpch.QueryCount) {
+	for _, n := range s.queriesUpTo(s.dataset.Queries) {
 		query, want, err := s.dataset.Query(n)
 		if err != nil {
 			return nil, err
 		}
-		tasks = append(tasks, queryTask("Q"+strconv.Itoa(n), query, want))
+		tasks = append(tasks, queryTask("Q"+strconv.Itoa(n), query.MySQL, want))
 	}
 	return tasks, nil
 }

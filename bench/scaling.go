@@ -16,7 +16,7 @@ const (
 	allRows                  = 100_000_000
 )
 
-func (s *suite) workers() error { return s.compareWorkers("TPC-H", string(s.dataset)) }
+func (s *suite) workers() error { return s.compareWorkers("TPC-H", s.dataset.Dir) }
 
 // rowGroup repeats workers on files where no worker can have a row group to
 // itself. pyarrow cuts a column into pages of 1 MiB, and DuckDB makes it one page.
@@ -38,7 +38,7 @@ func (s *suite) rowGroup() error {
 			dir := filepath.Join(s.scratch, "files")
 			for _, table := range tpch.Tables {
 				file := dataset.TableFile(dir, table)
-				if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), rewriters[writer](dataset.TableFile(string(s.dataset), table), file)); err != nil {
+				if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), rewriters[writer](dataset.TableFile(s.dataset.Dir, table), file)); err != nil {
 					return err
 				}
 			}

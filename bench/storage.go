@@ -21,13 +21,13 @@ var tailFaults = []string{"-fault-rate", "0.05", "-only-gets"}
 
 // startStore starts a modelled S3, which the contenders added from now on use.
 func (s *suite) startStore(flags ...string) (err error) {
-	if s.store, err = engine.StartS3(s.s3model, filepath.Dir(string(s.dataset)), flags...); err == nil {
+	if s.store, err = engine.StartS3(s.s3model, filepath.Dir(s.dataset.Dir), flags...); err == nil {
 		s.stores = append(s.stores, s.store)
 	}
 	return err
 }
 
-func (s *suite) remoteViews() []string { return tpch.Views("s3://" + filepath.Base(string(s.dataset))) }
+func (s *suite) remoteViews() []string { return tpch.Views("s3://" + filepath.Base(s.dataset.Dir)) }
 
 // addRemote adds a lakesql that reads TPC-H from the modelled S3.
 func (s *suite) addRemote(name string, flags ...string) error {
@@ -59,7 +59,7 @@ func (s *suite) againstLocal(title string, limit float64, flags ...string) error
 	if err := s.startStore(); err != nil {
 		return err
 	}
-	if err := errors.Join(s.addRemote("S3", flags...), s.addLakesql("local", filepath.Join(s.scratch, "local"), tpch.Views(string(s.dataset)))); err != nil {
+	if err := errors.Join(s.addRemote("S3", flags...), s.addLakesql("local", filepath.Join(s.scratch, "local"), tpch.Views(s.dataset.Dir))); err != nil {
 		return err
 	}
 	s.judgeTotals = true
@@ -95,7 +95,7 @@ const (
 
 // files times the first query of a new process, which knows no listing and no footer.
 func (s *suite) files() error {
-	folder := filepath.Join(filepath.Dir(string(s.dataset)), "small-files")
+	folder := filepath.Join(filepath.Dir(s.dataset.Dir), "small-files")
 	want, err := ensureSmallFiles(folder)
 	if err = errors.Join(err, s.startStore()); err != nil {
 		return err
@@ -171,7 +171,7 @@ func (s *suite) downloadCosts(clients []string) (costs []float64, err error) {
 	for range s.repetitions {
 		for i, client := range clients {
 			command := exec.Command(filepath.Join(filepath.Dir(s.s3model), "s3cpu"),
-				"-client", client, "-bucket", filepath.Base(string(s.dataset)), "-key", "lineitem/part-0.parquet")
+				"-client", client, "-bucket", filepath.Base(s.dataset.Dir), "-key", "lineitem/part-0.parquet")
 			command.Env, command.Stderr = append(os.Environ(), s.env()...), os.Stderr
 			output, runErr := command.Output()
 			cost, parseErr := time.ParseDuration(strings.TrimSpace(string(output)) + "s")

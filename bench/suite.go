@@ -7,14 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"lakesql/bench/internal/dataset"
 	"lakesql/bench/internal/engine"
-	"lakesql/bench/internal/tpch"
 )
 
 // suite holds what one comparison has started, so that it can all be stopped.
 type suite struct {
 	options
-	dataset tpch.Dataset
+	dataset dataset.Dataset
 	scratch string
 	store   *engine.S3 // the last of stores; nil on local files
 	stores  []*engine.S3
@@ -31,12 +31,12 @@ type contender struct {
 	engine.Engine
 }
 
-func runSuite(body func(*suite) error, o options, dataset tpch.Dataset) error {
+func runSuite(body func(*suite) error, o options, data dataset.Dataset) error {
 	scratch, err := os.MkdirTemp("", "lakesql-bench-")
 	if err != nil {
 		return err
 	}
-	s := &suite{options: o, dataset: dataset, scratch: scratch}
+	s := &suite{options: o, dataset: data, scratch: scratch}
 	err = body(s)
 	for _, c := range s.contenders {
 		err = errors.Join(err, c.Close())
@@ -64,7 +64,7 @@ func runAll(e engine.Engine, statements ...string) error {
 }
 
 func (s *suite) startLakesql(warehouse string, flags ...string) (engine.Engine, error) {
-	flags = slices.Concat([]string{"--warehouse", warehouse, "--allow-path", string(s.dataset), "--cache-size", "0", "--log-level", "warn"}, s.serveFlags, flags)
+	flags = slices.Concat([]string{"--warehouse", warehouse, "--allow-path", s.dataset.Dir, "--cache-size", "0", "--log-level", "warn"}, s.serveFlags, flags)
 	e, err := engine.StartLakesql(s.lakesql, flags, s.env())
 	if err != nil {
 		return nil, err

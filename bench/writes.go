@@ -21,7 +21,7 @@ func (s *suite) ctas() error {
 	if err := s.addDuckDB(nil); err != nil {
 		return err
 	}
-	source := dataset.Source(string(s.dataset), "lineitem")
+	source := dataset.Source(s.dataset.Dir, "lineitem")
 	want, _, err := s.contenders[len(s.contenders)-1].Run(fingerprint + source)
 	if err != nil {
 		return err

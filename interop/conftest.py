@@ -20,7 +20,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture(scope="session")
 def tpch(pytestconfig: pytest.Config) -> Path:
     """The folder with a folder for each table, and with queries/ and answers/."""
-    return Path(run([BIN / "tpchgen", "-data", TOOLS / "data", "-scale", pytestconfig.getoption("scale")]).strip())
+    scale = pytestconfig.getoption("scale")
+    return Path(run([BIN / "datagen", "-data", TOOLS / "data", "-scale", scale, "tpch"]).strip())
 
 
 @pytest.fixture(scope="session")

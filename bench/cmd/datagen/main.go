@@ -1,4 +1,4 @@
-// Command datagen generates TPC-DS or the web log, with queries and answers, unless they exist, and
+// Command datagen generates TPC-H, TPC-DS or the web log, with queries and answers, unless they exist, and
 // prints their folder.
 package main
 
@@ -9,10 +9,11 @@ import (
 
 	"lakesql/bench/internal/dataset"
 	"lakesql/bench/internal/tpcds"
+	"lakesql/bench/internal/tpch"
 	"lakesql/bench/internal/weblog"
 )
 
-var recipes = map[string]func(scale float64) dataset.Recipe{"tpcds": tpcds.Recipe, "weblog": weblog.Recipe}
+var recipes = map[string]func(scale float64) dataset.Recipe{"tpch": tpch.Recipe, "tpcds": tpcds.Recipe, "weblog": weblog.Recipe}
 
 func main() {
 	root := flag.String("data", ".", "folder that holds generated data sets")
@@ -20,7 +21,7 @@ func main() {
 	flag.Parse()
 	recipe := recipes[flag.Arg(0)]
 	if recipe == nil {
-		log.Fatal("usage: datagen [-data DIR] [-scale N] tpcds|weblog")
+		log.Fatal("usage: datagen [-data DIR] [-scale N] tpch|tpcds|weblog")
 	}
 	generated, err := dataset.Ensure(*root, recipe(*scale))
 	if err != nil {

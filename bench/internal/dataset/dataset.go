@@ -37,6 +37,15 @@ type Recipe struct {
 	Queries func(*sql.DB) ([]Query, error)
 }
 
+// BuiltInQueries returns the queries that one of DuckDB's table functions lists.
+func BuiltInQueries(db *sql.DB, function string, spell func(text string) Query) (all []Query, err error) {
+	rows, err := collect(db, "SELECT query FROM "+function+"() ORDER BY query_nr")
+	for _, row := range rows {
+		all = append(all, spell(row[0]))
+	}
+	return all, err
+}
+
 // Dataset is a generated folder.
 type Dataset struct {
 	Dir    string

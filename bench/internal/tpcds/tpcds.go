@@ -13,22 +13,6 @@ func Recipe(scale float64) dataset.Recipe {
 	return dataset.Recipe{
 		Name:    fmt.Sprintf("tpcds-sf%g", scale),
 		Create:  []string{fmt.Sprintf("CALL dsdgen(sf = %g)", scale)},
-		Queries: queries,
+		Queries: func(db *sql.DB) ([]dataset.Query, error) { return dataset.BuiltInQueries(db, "tpcds_queries", respell) },
 	}
-}
-
-func queries(db *sql.DB) (all []dataset.Query, err error) {
-	rows, err := db.Query("SELECT query FROM tpcds_queries() ORDER BY query_nr")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var text string
-		if err := rows.Scan(&text); err != nil {
-			return nil, err
-		}
-		all = append(all, respell(text))
-	}
-	return all, rows.Err()
 }
