@@ -58,6 +58,9 @@ func (c *Catalog) neighbours(ctx context.Context, table *Table, folders []string
 				continue
 			}
 			used := other.version.Metadata.UsedFolders()
+			if other.IsPaimon() {
+				used = append(used, other.paimon().ExternalFolders()...)
+			}
 			if c.usedFolders.Put(other.MetadataFile(), used, int64((1+len(used))*len(other.MetadataFile()))); isNear(used) {
 				found = append(found, other)
 			}

@@ -44,6 +44,7 @@ class Warehouse:
     url: str
     cold: str
     paimon: Any
+    server: Lakesql
     ours: Session
 
     def create(self, table: str, options: dict[str, str]) -> None:
@@ -83,7 +84,7 @@ def warehouse(
         env = {**s3.env, "HADOOP_CONF_DIR": str(cluster.conf)}
     paimon = java(shared_spark).Paimon(url, str(folder), options)
     with Lakesql("--catalog", f"paimon:{url}", "--allow-path", folder, env=env) as server:
-        yield Warehouse(url, cold, paimon, server.connect())
+        yield Warehouse(url, cold, paimon, server, server.connect())
 
 
 @pytest.mark.parametrize(
@@ -147,6 +148,39 @@ def test_no_commit_is_lost_beside_a_streaming_writer(warehouse: Warehouse) -> No
     assert warehouse.rows(table) == sorted(row for row in written if not row.startswith(EXPIRED))
 
 
+def test_of_two_commits_for_one_name_only_one_succeeds(warehouse: Warehouse) -> None:
+    warehouse.create("contended", {})
+    keys = [
+        f"autopilot.{kind}" for kind in ("compaction", "manifests", "statistics", "clustering", "expiry", "orphans")
+    ]
+    sessions = [warehouse.server.connect() for _ in keys]
+
+    def alter(session: Session, key: str) -> str | None:
+        try:
+            session.run(f"ALTER TABLE db.contended SET TBLPROPERTIES ('{key}' = 'false')")
+        except pymysql.Error as error:
+            return None if "another writer committed first" in str(error) else str(error)
+        return key
+
+    with ThreadPoolExecutor(len(keys)) as pool:
+        done = set(pool.map(alter, sessions, keys)) - {None}
+    assert done
+    assert done == set(warehouse.paimon.table("contended").options()) & set(keys)
+
+
+@pytest.mark.parametrize("warehouse", ["local"], indirect=True)
+def test_a_fileset_cannot_take_in_external_data_files(warehouse: Warehouse) -> None:
+    outside = Path(warehouse.url).with_name("outside")
+    external = {"data-file.external-paths": f"file://{outside}", "data-file.external-paths.strategy": "round-robin"}
+    warehouse.create("spread", external)
+    warehouse.paimon.write("spread", lines([COLD], range(1), "outside"))
+    with pytest.raises(pymysql.Error, match="share a folder with the table db.spread"):
+        warehouse.ours.run(f"CALL create_fileset('db.files', '{outside}')")
+    warehouse.set_lifecycle("spread")
+    assert len(warehouse.ours.run("CALL apply_lifecycle('db.spread')")) == 1
+    assert warehouse.rows("spread") == [f"{COLD}|0|0|outside"]
+
+
 @pytest.mark.parametrize("warehouse", ["local"], indirect=True)
 def test_only_unused_cold_copies_are_orphans(warehouse: Warehouse) -> None:
     table, ours = "swept", warehouse.ours
@@ -199,7 +233,7 @@ def test_a_table_on_s3_is_read_and_never_committed_to(
     paimon = java(shared_spark).Paimon("s3://paimon/lake", str(tmp_path), seaweedfs.paimon_options)
     lifecycle = {"partition-field": "dt", "time-zone": "UTC", "expire-after": "52w"}
     with Lakesql("--catalog", "paimon:s3://paimon/lake", env=seaweedfs.env) as server:
-        warehouse = Warehouse("s3://paimon/lake", "", paimon, server.connect())
+        warehouse = Warehouse("s3://paimon/lake", "", paimon, server, server.connect())
         warehouse.create("t", {f"lifecycle.{key}": value for key, value in lifecycle.items()})
         paimon.write("t", lines([EXPIRED], range(1), "kept"))
         with pytest.raises(pymysql.Error, match="could overwrite a commit"):

@@ -21,7 +21,7 @@ var (
 	disposableFile = regexp.MustCompile(`^/(manifest/(index-)?manifest-|index/index-|statistics/stat-|(.*/)?bucket-(\d+|postpone)/)[^/]+$`)
 )
 
-// Reachable returns the files in the table's folder and its cold folder that must stay: those that
+// Reachable returns the files in the table's folders that must stay: those that
 // any snapshot, tag or changelog of any branch uses, and all of an unknown kind.
 func (t *Table) Reachable(ctx context.Context) (kept files.FileSet, err error) {
 	// A snapshot that expires meanwhile can't be passed over, since it may have been tagged since the listing.
@@ -74,19 +74,26 @@ func (t *Table) reachable(ctx context.Context) (files.FileSet, error) {
 			kept.Add(object.URL, kindOf(object.URL), object.SizeBytes)
 		}
 	}
-	return kept, t.keepCold(ctx, isUsed, kept)
+	return kept, t.keepOutside(ctx, isUsed, kept)
 }
 
-func (t *Table) keepCold(ctx context.Context, isUsed map[string]bool, kept files.FileSet) error {
-	cold := t.Version().Metadata.ColdFolder()
-	if cold == "" {
-		return nil
-	}
-	for object, err := range t.io.List(ctx, cold) {
-		if err != nil {
-			return err
-		} else if key := coldKey(object.URL); isUsed[key] || !strings.HasPrefix(key, coldPrefix) {
-			kept.Add(object.URL, files.DataFile, object.SizeBytes)
+// ExternalFolders returns those outside the table's to which its writers send data files.
+func (t *Table) ExternalFolders() []string {
+	return strings.FieldsFunc(t.main.schema.Options["data-file.external-paths"], func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// keepOutside keeps all in the external folders and the cold one, but for the cold copies that aren't used.
+func (t *Table) keepOutside(ctx context.Context, isUsed map[string]bool, kept files.FileSet) error {
+	for _, folder := range append(t.ExternalFolders(), t.Version().Metadata.ColdFolder()) {
+		if folder == "" {
+			continue
+		}
+		for object, err := range t.io.List(ctx, strings.TrimRight(folder, "/")) {
+			if err != nil {
+				return err
+			} else if key := coldKey(object.URL); isUsed[key] || !strings.HasPrefix(key, coldPrefix) {
+				kept.Add(object.URL, files.DataFile, object.SizeBytes)
+			}
 		}
 	}
 	return nil
