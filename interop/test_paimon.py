@@ -88,6 +88,9 @@ def test_each_kind_of_table(warehouse: Warehouse, table: str) -> None:
             warehouse.agree(table)
     warehouse.agree(table)
     warehouse.agree(table, "VERSION AS OF 1", {"scan.snapshot-id": "1"})
+    # Columns that are never NULL spare a partial update the piecing together of its rows.
+    keys = sorted("|".join(line.split("|")[:3]) for line in warehouse.paimon.read(table, {}).splitlines())
+    assert warehouse.our_lines(f"(SELECT part, name, id FROM {table}) AS t") == keys
     # A filter that prunes keeps what the same one keeps without pruning.
     for condition in ("part = 1", "id = 3", "name > 'a'", "amount > 900", "seen IS NULL", "seen = 4 AND amount < 0"):
         [(want,)] = warehouse.ours.run(f"SELECT COUNT(CASE WHEN {condition} THEN 1 END) FROM {table}")

@@ -17,7 +17,9 @@ type Merge struct {
 	Order      []int
 	Descending bool
 	// Partial gives each column its newest value that isn't NULL. Otherwise the newest version wins whole.
-	Partial     bool
+	Partial bool
+	// NeverNull lists columns that no version leaves NULL, so that the newest has their values anyway.
+	NeverNull   []int
 	Retractions Retractions
 }
 

@@ -42,14 +42,21 @@ public class Lineitem {
     }
   }
 
-  /** Rows go to the runs at random, so all runs overlap. A fifth also have an outdated version in the run before. */
+  /** Rows go to the runs at random, so all runs overlap. A fifth also have a version in the run before. */
   private static void commitRuns(Catalog catalog, String name, String engine, Path source) throws Exception {
     Table table = create(catalog, name, Map.of(
         "primary-key", "l_orderkey,l_linenumber", "bucket", "1", "merge-engine", engine, "write-only", "true", "write-buffer-size", "2gb"));
+    boolean isPartial = engine.equals("partial-update");
     for (int i = 0; i < RUNS; i++) {
       int run = i;
-      commit(table, source, (row, draw, type) ->
-          draw % RUNS == run ? row : draw % RUNS == run + 1 && draw / RUNS % 4 == 0 ? outdated(row, type) : null);
+      commit(table, source, (row, draw, type) -> {
+        long home = draw % RUNS;
+        boolean hasTwoVersions = home > 0 && draw / RUNS % 4 == 0;
+        if (home == run) {
+          return isPartial && hasTwoVersions ? halfOf(row, type, 0) : row;
+        }
+        return home != run + 1 || !hasTwoVersions ? null : isPartial ? halfOf(row, type, 1) : outdated(row, type);
+      });
     }
   }
 
@@ -62,12 +69,26 @@ public class Lineitem {
     return catalog.getTable(Identifier.create("bench", name));
   }
 
-  private static InternalRow outdated(InternalRow row, RowType type) {
+  private static GenericRow copyOf(InternalRow row, RowType type) {
     GenericRow copy = new GenericRow(COLUMNS.length);
     for (int i = 0; i < COLUMNS.length; i++) {
       copy.setField(i, InternalRow.createFieldGetter(type.getTypeAt(i), i).getFieldOrNull(row));
     }
+    return copy;
+  }
+
+  private static InternalRow outdated(InternalRow row, RowType type) {
+    GenericRow copy = copyOf(row, type);
     copy.setField(QUANTITY, Decimal.fromUnscaledLong(100, 15, 2));
+    return copy;
+  }
+
+  /** Leaves every other column after the keys NULL, so that a row needs both of its versions. */
+  private static InternalRow halfOf(InternalRow row, RowType type, int half) {
+    GenericRow copy = copyOf(row, type);
+    for (int i = QUANTITY + half; i < COLUMNS.length; i += 2) {
+      copy.setField(i, null);
+    }
     return copy;
   }
 

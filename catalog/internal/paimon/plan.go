@@ -199,6 +199,11 @@ func (p *planner) describeSection(ctx context.Context, section [][]*candidate, a
 		merge = *p.rules
 		merge.FileRanks = ranks(all)
 		merge.OnlyPuts = !slices.ContainsFunc(all, func(c *candidate) bool { return c.File.DeleteRows == nil || hasDeleteRows(c) })
+		for column := 0; merge.Partial && column < len(p.columns); column++ {
+			if !slices.ContainsFunc(all, func(c *candidate) bool { return !p.valueBounds(c, column).NoNulls }) {
+				merge.NeverNull = append(merge.NeverNull, column)
+			}
+		}
 	} else if !all[0].era.needsCast {
 		return p.describe(ctx, all[0])
 	}

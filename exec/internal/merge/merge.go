@@ -33,6 +33,8 @@ import (
 // Merger serves one scan. It is safe for concurrent use.
 type Merger struct {
 	options scan.Options
+	// columns are the table's that the output or a filter needs.
+	columns []int
 	// turns bounds the merges that run while the scan plans.
 	turns chan struct{}
 
@@ -44,13 +46,19 @@ type Merger struct {
 // New returns a merger for a scan with these options.
 func New(options scan.Options) *Merger {
 	options.BatchRows = cmp.Or(options.BatchRows, vector.BatchRows)
-	return &Merger{options: options, turns: make(chan struct{}, max(options.Workers, 1))}
+	columns := slices.Clone(options.Output)
+	for _, spec := range options.Filters {
+		columns = append(columns, spec.Columns...)
+	}
+	slices.Sort(columns)
+	return &Merger{options: options, columns: slices.Compact(columns), turns: make(chan struct{}, max(options.Workers, 1))}
 }
 
 // Expand is the scan's option of that name. A merge whose rows must be made gives no file, and waits for Rows.
 func (m *Merger) Expand(ctx context.Context, merge *lake.Merge) []lake.File {
 	files := slices.Concat(merge.Runs...)
-	if merge.Partial || len(merge.Keys) == 0 || slices.ContainsFunc(files, m.needsCast) {
+	isPieced := merge.Partial && slices.ContainsFunc(m.columns, func(column int) bool { return !slices.Contains(merge.NeverNull, column) })
+	if isPieced || len(merge.Keys) == 0 || slices.ContainsFunc(files, m.needsCast) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.toMake = append(m.toMake, merge)

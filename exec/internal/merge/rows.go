@@ -13,21 +13,15 @@ import (
 // after the scan's last morsel. Several workers may call it: each takes a merge
 // of its own while there are any, and then helps with another's. It throws.
 func (m *Merger) Rows(ctx context.Context, push func(*vector.Batch) bool) {
-	columns := slices.Clone(m.options.Output)
-	for _, spec := range m.options.Filters {
-		columns = append(columns, spec.Columns...)
-	}
-	slices.Sort(columns)
-	columns = slices.Compact(columns)
-	for w := m.take(ctx, columns); w != nil && m.makeRows(w, columns, push); w = m.take(ctx, columns) {
+	for w := m.take(ctx); w != nil && m.makeRows(w, push); w = m.take(ctx) {
 	}
 }
 
-func (m *Merger) take(ctx context.Context, columns []int) *walk {
+func (m *Merger) take(ctx context.Context) *walk {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.toMake) > 0 {
-		m.making, m.toMake = append(m.making, newWalk(ctx, m.options, m.toMake[0], columns)), m.toMake[1:]
+		m.making, m.toMake = append(m.making, newWalk(ctx, m.options, m.toMake[0], m.columns)), m.toMake[1:]
 	} else if len(m.making) == 0 {
 		return nil
 	} else {
@@ -36,7 +30,7 @@ func (m *Merger) take(ctx context.Context, columns []int) *walk {
 	return m.making[len(m.making)-1]
 }
 
-func (m *Merger) makeRows(w *walk, columns []int, push func(*vector.Batch) bool) (wantsMore bool) {
+func (m *Merger) makeRows(w *walk, push func(*vector.Batch) bool) (wantsMore bool) {
 	// A consumer that wants no more speaks for the whole scan, so the walk can end with the first worker that leaves it.
 	defer func() {
 		w.close()
@@ -44,7 +38,7 @@ func (m *Merger) makeRows(w *walk, columns []int, push func(*vector.Batch) bool)
 		defer m.mu.Unlock()
 		m.making = slices.DeleteFunc(m.making, func(other *walk) bool { return other == w })
 	}()
-	k := &maker{window: newWindow(w), options: m.options, columns: columns, sources: make([][]int32, len(columns)), made: make([]vector.Vector, len(columns))}
+	k := &maker{window: newWindow(w), options: m.options, columns: m.columns, sources: make([][]int32, len(m.columns)), made: make([]vector.Vector, len(m.columns))}
 	defer k.free()
 	for _, spec := range m.options.Filters {
 		k.filters = append(k.filters, spec.New())
@@ -63,7 +57,6 @@ func (m *Merger) makeRows(w *walk, columns []int, push func(*vector.Batch) bool)
 type maker struct {
 	*window
 	options scan.Options
-	// columns are the table's that the output or a filter needs.
 	columns []int
 	filters []scan.Filter
 	rows    []int32
@@ -77,7 +70,7 @@ type maker struct {
 func (k *maker) resolve() []int32 {
 	var pieced []int
 	for i := range k.columns {
-		if k.sources[i] = k.sources[i][:0]; k.walk.merge.Partial && k.stage.Columns[i].HasNulls() {
+		if k.sources[i] = k.sources[i][:0]; k.merge.Partial && k.stage.Columns[i].HasNulls() {
 			pieced, k.sources[i] = append(pieced, i), append(k.sources[i], vector.AllRows(k.stage.Len)...)
 		}
 	}

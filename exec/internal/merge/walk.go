@@ -31,10 +31,10 @@ type walk struct {
 
 func newWalk(ctx context.Context, options scan.Options, merge *lake.Merge, wanted []int) *walk {
 	w := &walk{options: options, merge: merge, tableColumns: slices.Concat(wanted, merge.Order), storedOnly: slices.Clone(merge.Keys)}
-	if w.readsSequence() {
+	if len(merge.Keys) > 0 && merge.FileRanks == nil {
 		w.storedOnly = append(w.storedOnly, merge.Sequence)
 	}
-	if w.readsKind() {
+	if readsKind(merge) {
 		w.storedOnly = append(w.storedOnly, merge.Kind)
 	}
 	ctx, w.stop = context.WithCancel(ctx)
@@ -45,9 +45,7 @@ func newWalk(ctx context.Context, options scan.Options, merge *lake.Merge, wante
 	return w
 }
 
-func (w *walk) readsSequence() bool { return len(w.merge.Keys) > 0 && w.merge.FileRanks == nil }
-
-func (w *walk) readsKind() bool { return len(w.merge.Keys) > 0 && !w.merge.OnlyPuts }
+func readsKind(merge *lake.Merge) bool { return len(merge.Keys) > 0 && !merge.OnlyPuts }
 
 func (w *walk) columnTypes() (all []types.Type) {
 	for _, column := range w.tableColumns {

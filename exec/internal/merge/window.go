@@ -15,6 +15,7 @@ import (
 // another. A hash table finds the versions of one key, so nothing is sorted by key.
 type window struct {
 	walk        *walk
+	merge       *lake.Merge
 	stage       *vector.Batch
 	order, keys []*vector.Vector
 	// fileOf numbers the file of each row, over all runs.
@@ -31,7 +32,7 @@ type window struct {
 
 func newWindow(w *walk) *window {
 	stage, count := vector.NewBatch(w.columnTypes(), w.options.Memory), len(w.tableColumns)
-	return &window{walk: w, stage: stage, order: stage.Columns[count-len(w.merge.Order) : count], keys: w.keysOf(stage)}
+	return &window{walk: w, merge: w.merge, stage: stage, order: stage.Columns[count-len(w.merge.Order) : count], keys: w.keysOf(stage)}
 }
 
 func (w *window) free() { w.stage.Free() }
@@ -66,7 +67,7 @@ func (w *window) next() bool {
 		return true
 	}
 	w.link()
-	if w.walk.readsKind() {
+	if readsKind(w.merge) {
 		for row, kind := range w.kinds()[:rows] {
 			if isRetraction(kind) && !w.isContested[row] {
 				w.isContested[row], w.lasts = true, append(w.lasts, int32(row))
@@ -116,9 +117,14 @@ func (w *window) versionsOf(last int32) []int32 {
 	for row := last; row >= 0; row = w.previous[row] - 1 {
 		w.versions = append(w.versions, row)
 	}
-	if v := w.versions; len(v) != 2 {
+	switch v, ranks := w.versions, w.merge.FileRanks; {
+	case len(v) != 2:
 		slices.SortFunc(v, w.compareAges)
-	} else if w.compareAges(v[0], v[1]) > 0 {
+	case ranks != nil && len(w.order) == 0:
+		// The usual case goes without a branch, which would be mispredicted half of the time.
+		newer := vector.Bit(ranks[w.fileOf[v[1]]] > ranks[w.fileOf[v[0]]])
+		v[0], v[1] = v[1-newer], v[newer]
+	case w.compareAges(v[0], v[1]) > 0:
 		v[0], v[1] = v[1], v[0]
 	}
 	return w.versions
@@ -129,7 +135,7 @@ func (w *window) compareAges(a, b int32) int {
 		isNullA, isNullB := column.IsNull(int(a)), column.IsNull(int(b))
 		order := vector.Bit(isNullB) - vector.Bit(isNullA)
 		if !isNullA && !isNullB {
-			if order = vector.CompareRows(column, int(a), column, int(b)); w.walk.merge.Descending {
+			if order = vector.CompareRows(column, int(a), column, int(b)); w.merge.Descending {
 				order = -order
 			}
 		}
@@ -138,7 +144,7 @@ func (w *window) compareAges(a, b int32) int {
 		}
 	}
 	fileA, fileB := w.fileOf[a], w.fileOf[b]
-	ages, i, j := w.walk.merge.FileRanks, fileA, fileB
+	ages, i, j := w.merge.FileRanks, fileA, fileB
 	if ages == nil {
 		ages, i, j = w.stage.Columns[len(w.walk.tableColumns)+len(w.keys)].I64, a, b
 	}
@@ -150,10 +156,10 @@ func (w *window) compareAges(a, b int32) int {
 
 // live returns the versions that make up a row, oldest first. There are none if it was taken back.
 func (w *window) live(versions []int32) []int32 {
-	if !w.walk.readsKind() {
+	if !readsKind(w.merge) {
 		return versions
 	}
-	kinds, rule := w.kinds(), w.walk.merge.Retractions
+	kinds, rule := w.kinds(), w.merge.Retractions
 	w.applied = w.applied[:0]
 	for _, row := range versions {
 		switch kind := kinds[row]; {
