@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"fmt"
+	"math/bits"
 
 	"lakesql/internal/lake"
 	"lakesql/internal/sqlerr"
@@ -63,13 +64,36 @@ func (r *run) read(ctx context.Context, w *walk, file lake.File, number int32) {
 		}
 		c.url, c.file = file.URL, number
 		for c.Clear(); batch != nil && c.Len < chunkBatches*w.options.BatchRows; batch = source.next() {
-			c.Append(batch)
+			appendRange(c.Batch, batch, 0, batch.Len)
 		}
 		if !isSorted(c.keys, c.Len) {
 			c.throwDisorder()
 		}
 		r.filled <- c
 	}
+}
+
+// appendRange copies values in bulk and then visits only the NULLs, which a partial update has in most columns.
+func appendRange(to, from *vector.Batch, start, end int) {
+	for i, column := range to.Columns {
+		values := *from.Columns[i]
+		if values.Encoding == vector.Constant || !values.HasNulls() {
+			column.AppendRange(from.Columns[i], start, end)
+			continue
+		}
+		valid := values.Valid
+		values.Valid = nil
+		column.AppendRange(&values, start, end)
+		column.AllowNulls()
+		for word := start / 64; word*64 < end; word++ {
+			for nulls := ^valid[word]; nulls != 0; nulls &= nulls - 1 {
+				if row := word*64 + bits.TrailingZeros64(nulls); row >= start && row < end {
+					column.Valid.Clear(to.Len + row - start)
+				}
+			}
+		}
+	}
+	to.Len += end - start
 }
 
 func (c *chunk) throwDisorder() {

@@ -44,11 +44,12 @@ func (w *window) clear() {
 
 // take moves the rows of a run's chunk up to end into the window.
 func (w *window) take(r *run, end int) {
-	for i, column := range w.stage.Columns {
-		column.AppendRange(r.current.Columns[i], r.row, end)
+	if end == r.row {
+		return
 	}
 	start := w.stage.Len
-	w.stage.Len, r.row = start+end-r.row, end
+	appendRange(w.stage, r.current.Batch, r.row, end)
+	r.row = end
 	w.fileOf = slices.Grow(w.fileOf, w.stage.Len-start)[:w.stage.Len]
 	files, file := w.fileOf[start:], r.current.file
 	for i := range files {
