@@ -77,7 +77,9 @@ func (v *visit) run(ctx context.Context, name catalog.Name) (err error) {
 	} else if err == nil {
 		err = v.examine(ctx)
 	}
-	if v.record.CheckedAt, v.record.Error = v.now(), ""; err != nil {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return context.Cause(ctx) // that says nothing of the table
+	} else if v.record.CheckedAt, v.record.Error = v.now(), ""; err != nil {
 		v.record.Error = err.Error()
 	}
 	// A table that timed out is recorded too.
