@@ -65,6 +65,14 @@ func TestFailedLoadStoresNothing(t *testing.T) {
 	require.Equal(t, []string{"1000"}, root.query("SELECT count(*) FROM d.n"))
 }
 
+// The SQL test files can't show this, since they start with SET NAMES.
+func TestConstantsIgnoreCaseInANewSession(t *testing.T) {
+	root := serve(t, server.Config{}).root("CREATE DATABASE d", "CREATE TABLE d.t AS SELECT 'a' AS s")
+	require.Equal(t, []string{"utf8mb4_0900_ai_ci"}, root.query("SELECT @@collation_connection"))
+	require.Equal(t, []string{"1"}, root.query("SELECT 'a' = 'A'"))
+	require.Equal(t, []string{"0"}, root.query("SELECT s = 'A' FROM d.t"))
+}
+
 func TestResultsInAnotherCharacterSet(t *testing.T) {
 	var text sql.RawBytes
 	root := serve(t, server.Config{}).root("SET NAMES latin1")

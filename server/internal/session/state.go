@@ -32,10 +32,11 @@ func globalVariables(options Options) map[string]any {
 		"transaction_isolation":       "READ-COMMITTED",
 		"tx_isolation":                "READ-COMMITTED",
 		"activate_all_roles_on_login": int8(1),
+		"collation_connection":        DefaultCollation.Name(),
 	}
 }
 
-// DefaultCollation is the one that results and the greeting name.
+// DefaultCollation is the one that a session starts with, and that results and the greeting name.
 const DefaultCollation = sql.Collation_utf8mb4_0900_ai_ci
 
 // noSelectLimit is go-mysql-server's default for sql_select_limit.
