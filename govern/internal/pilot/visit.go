@@ -21,6 +21,9 @@ import (
 // restTime is how long a kind of task keeps off a table on which one has failed or was cancelled.
 const restTime = time.Hour
 
+// stopPatience is how long a visit waits for a task that it has cancelled, whose server may be dead.
+const stopPatience = 5 * time.Second
+
 var errGone = errors.New("the catalog has no table of that name")
 
 // visit is one examination of a table, with the tasks that come of it.
@@ -265,10 +268,14 @@ func (v *visit) lastTask(ctx context.Context, kind policy.Kind) (*queue.Task, er
 		return last, err
 	} else if err := v.Queue.Cancel(ctx, last.ID, v.now()); err != nil {
 		return nil, err
-	} else if last, err = v.Queue.Get(ctx, last.ID); last == nil || last.IsFinished() {
-		return nil, err
 	}
-	return last, err
+	for deadline := time.Now().Add(stopPatience); ; time.Sleep(20 * time.Millisecond) {
+		if last, err = v.Queue.Get(ctx, last.ID); last == nil || last.IsFinished() {
+			return nil, err
+		} else if time.Now().After(deadline) {
+			return last, err
+		}
+	}
 }
 
 func executorOf(remedy *examine.Remedy) string {
