@@ -129,7 +129,7 @@ func (c *Catalog) CreateFileset(ctx context.Context, name Name, location string,
 }
 
 func checkColdFolder(set *fileset.Fileset) error {
-	if cold := set.ColdFolder(); cold != "" && overlaps(cold, []string{set.Location}) {
+	if fileio.Overlap(fileio.PlacesOf(set.ColdFolder()), fileio.PlacesOf(set.Location)) {
 		return errors.New("its cold location must lie outside its location")
 	}
 	return nil
@@ -211,6 +211,9 @@ func (t *Table) FilesetFiles(ctx context.Context) ([]FilesetFile, error) {
 	files, err := t.fileset().List(ctx, t.catalog.io)
 	return files, t.describe(err)
 }
+
+// FilesetOwns returns a test of whether a file of a fileset really lies in its folders, and not behind a link that leads out of them.
+func (t *Table) FilesetOwns() func(FilesetFile) bool { return t.fileset().Owns() }
 
 // FilesetColdURL returns where the cold copy of a fileset's file belongs.
 func (t *Table) FilesetColdURL(file FilesetFile) string { return fileset.ColdURL(t.ColdFolder(), file) }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"lakesql/catalog/internal/fileio"
 	"lakesql/catalog/internal/metastore"
 	"lakesql/catalog/internal/metastore/sqlstore"
 )
@@ -21,16 +22,11 @@ func (c *Catalog) Neighbours(ctx context.Context, table *Table, extra ...string)
 	return c.neighbours(ctx, table, append(table.Folders(), extra...), false)
 }
 
-func overlaps(folder string, others []string) bool {
-	return slices.ContainsFunc(others, func(other string) bool { return IsInside(folder+"/file", other) || IsInside(other, folder) })
-}
-
 // neighbours returns the other tables that have files in some folders. A quick
 // search covers only the table's own catalog, and passes over damaged tables.
 func (c *Catalog) neighbours(ctx context.Context, table *Table, folders []string, isQuick bool) (found []*Table, err error) {
-	isNear := func(used []string) bool {
-		return slices.ContainsFunc(used, func(folder string) bool { return overlaps(folder, folders) })
-	}
+	places := fileio.PlacesOf(folders...)
+	isNear := func(used []string) bool { return fileio.Overlap(fileio.PlacesOf(used...), places) }
 	sources := []*source{c.sourceOf(table.name.Database)}
 	if !isQuick {
 		if sources, err = c.currentSources(ctx); err != nil {
@@ -52,14 +48,17 @@ func (c *Catalog) neighbours(ctx context.Context, table *Table, folders []string
 		}
 		for _, other := range others {
 			if other.IsFileset() {
-				if other.fileset().LiesIn(folders) {
+				if other.fileset().LiesIn(places) {
 					found = append(found, other)
 				}
 				continue
 			}
 			used := other.version.Metadata.UsedFolders()
 			if other.IsPaimon() {
-				used = append(used, other.paimon().ExternalFolders()...)
+				outside, err := other.paimon().OutsideFolders(ctx)
+				if used = append(used, outside...); err != nil {
+					return nil, fmt.Errorf("looking for tables that share its folder: %w", other.describe(err))
+				}
 			}
 			if c.usedFolders.Put(other.MetadataFile(), used, int64((1+len(used))*len(other.MetadataFile()))); isNear(used) {
 				found = append(found, other)

@@ -134,11 +134,15 @@ func (j *job) evict(files []catalog.FilesetFile, copies []string) error {
 // planFileset decides the fate of each file that is old enough, and lists it in the result.
 func (j *job) planFileset(policy *lifecycle.Policy, files []catalog.FilesetFile) map[fate][]catalog.FilesetFile {
 	now, undated, fates := time.Now(), 0, map[fate][]catalog.FilesetFile{}
+	owns, linked := j.table.FilesetOwns(), 0
 	for _, file := range files {
 		end, hasEnd := policy.FileEnd(file)
 		isOlder := func(age *time.Duration) bool { return age != nil && !end.After(now.Add(-*age)) }
 		chosen := expire
 		switch {
+		case !owns(file):
+			linked++
+			continue
 		case !hasEnd:
 			undated++
 			continue
@@ -156,6 +160,9 @@ func (j *job) planFileset(policy *lifecycle.Policy, files []catalog.FilesetFile)
 	if undated > 0 {
 		j.warn("%d files lie in no dated folder, and have no age", undated)
 	}
+	if linked > 0 {
+		j.warn("%d files lie behind links that lead out of the fileset, and are left alone", linked)
+	}
 	return fates
 }
 
@@ -169,7 +176,11 @@ func (j *job) removeFromFileset(ctx context.Context, file catalog.FilesetFile, c
 		return err
 	}
 	// The hidden copies go first, or one would come to light.
-	if err := j.Store.Delete(ctx, slices.DeleteFunc(file.Hidden, func(url string) bool { return url == copyURL })...); err != nil {
+	hidden := file.Hidden
+	if copyURL != "" {
+		hidden = file.OlderCopies()
+	}
+	if err := j.Store.Delete(ctx, hidden...); err != nil {
 		return err
 	} else if err := j.Store.Delete(ctx, file.URL); err != nil {
 		return err

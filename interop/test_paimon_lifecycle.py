@@ -174,10 +174,15 @@ def test_a_fileset_cannot_take_in_external_data_files(warehouse: Warehouse) -> N
     external = {"data-file.external-paths": f"file://{outside}", "data-file.external-paths.strategy": "round-robin"}
     warehouse.create("spread", external)
     warehouse.paimon.write("spread", lines([COLD], range(1), "outside"))
-    with pytest.raises(pymysql.Error, match="share a folder with the table db.spread"):
-        warehouse.ours.run(f"CALL create_fileset('db.files', '{outside}')")
     warehouse.set_lifecycle("spread")
     assert len(warehouse.ours.run("CALL apply_lifecycle('db.spread')")) == 1
+    former_cold = outside.with_name("former")
+    for folder in (former_cold, warehouse.cold):
+        warehouse.ours.run(f"ALTER TABLE db.spread SET TBLPROPERTIES ('lifecycle.cold-location' = '{folder}')")
+    warehouse.paimon.alter("spread", f"set data-file.external-paths file://{outside}-next")
+    for taken in (outside, f"{outside}-next", former_cold):
+        with pytest.raises(pymysql.Error, match="share a folder with the table db.spread"):
+            warehouse.ours.run(f"CALL create_fileset('db.files', '{taken}')")
     assert warehouse.rows("spread") == [f"{COLD}|0|0|outside"]
 
 

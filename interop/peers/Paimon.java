@@ -57,13 +57,14 @@ public class Paimon {
     catalog.createTable(named(name), schema.build(), false);
   }
 
-  /** A change is "add NAME TYPE", "drop NAME", "rename NAME NEW" or "retype NAME TYPE". */
+  /** A change is "add NAME TYPE", "drop NAME", "rename NAME NEW", "set OPTION VALUE" or "retype NAME TYPE". */
   public void alter(String name, String change) throws Exception {
     String[] words = change.split(" ", 3);
     catalog.alterTable(named(name), switch (words[0]) {
       case "add" -> SchemaChange.addColumn(words[1], type(words[2]));
       case "drop" -> SchemaChange.dropColumn(words[1]);
       case "rename" -> SchemaChange.renameColumn(words[1], words[2]);
+      case "set" -> SchemaChange.setOption(words[1], words[2]);
       default -> SchemaChange.updateColumnType(words[1], type(words[2]));
     }, false);
   }

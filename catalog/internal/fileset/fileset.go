@@ -65,10 +65,20 @@ func (s *Fileset) folders() []string {
 }
 
 // LiesIn reports whether one of the fileset's folders equals or lies in one of others.
-func (s *Fileset) LiesIn(others []string) bool {
-	return slices.ContainsFunc(slices.Concat(s.folders(), s.OtherLocations), func(folder string) bool {
-		return slices.ContainsFunc(others, func(other string) bool { return fileio.IsInside(folder+"/file", other) })
-	})
+func (s *Fileset) LiesIn(others []fileio.Place) bool {
+	return fileio.AnyHolds(others, fileio.PlacesOf(slices.Concat(s.folders(), s.OtherLocations)...))
+}
+
+// Owns returns a test of whether a listed file lies in the fileset's folders once links are followed.
+func (s *Fileset) Owns() func(File) bool {
+	own, isOwned := fileio.PlacesOf(s.folders()...), map[string]bool{}
+	return func(file File) bool {
+		folder := fileio.Parent(file.URL)
+		if _, isKnown := isOwned[folder]; !isKnown {
+			isOwned[folder] = fileio.AnyHolds(own, fileio.PlacesOf(folder))
+		}
+		return isOwned[folder]
+	}
 }
 
 // Reachable returns every file in the fileset's folders.
@@ -98,6 +108,11 @@ type File struct {
 // ColdURL returns where the cold copy of a file belongs.
 func ColdURL(coldFolder string, file File) string {
 	return fmt.Sprintf("%s/%d/%s", coldFolder, file.Modified.UnixMilli(), file.Path)
+}
+
+// OlderCopies returns those of Hidden that can't be the file's own cold copy, whose folder may be on record under two spellings.
+func (f File) OlderCopies() []string {
+	return slices.DeleteFunc(slices.Clone(f.Hidden), func(url string) bool { return strings.HasSuffix(url, ColdURL("", f)) })
 }
 
 // isHidden reports whether a path has a part that Hadoop and its kin pass over, or is a folder's marker.

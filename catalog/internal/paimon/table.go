@@ -47,7 +47,7 @@ type snapshot struct {
 type branch struct {
 	folder      string
 	schema      *schema
-	firstSchema storage.Object
+	schemaFiles map[int64]storage.Object
 	snapshotIDs []int64
 	// head is nil if there is no snapshot.
 	head *snapshot
@@ -76,7 +76,7 @@ func Open(ctx context.Context, cache *Cache, location string) (*Table, error) {
 
 // identify goes by the table's place and its first schema, which has the time of its creation and is never deleted.
 func (t *Table) identify(ctx context.Context) (string, error) {
-	first := t.main.firstSchema
+	first := t.main.schemaFiles[slices.Min(slices.Collect(maps.Keys(t.main.schemaFiles)))]
 	key := first.URL + " " + first.Version
 	if id, isKnown := t.files.Get(key); isKnown && first.Version != "" {
 		return id.(string), nil
@@ -110,7 +110,7 @@ func (t *Table) openBranch(ctx context.Context, folder string) (b branch, err er
 	} else if len(schemaIDs) == 0 {
 		return b, metastore.ErrNoTable
 	}
-	b.firstSchema = schemas[schemaIDs[0]]
+	b.schemaFiles = schemas
 	if b.schema, err = t.readSchema(ctx, folder, slices.Max(schemaIDs)); err == nil && len(b.snapshotIDs) > 0 {
 		b.head, err = t.snapshotOf(ctx, b, slices.Max(b.snapshotIDs))
 	}
@@ -129,7 +129,7 @@ func (t *Table) named(ctx context.Context, folder, kind string) (map[string]stor
 	for object, err := range t.io.List(ctx, folder+"/"+kind) {
 		if err != nil {
 			return nil, err
-		} else if name, ok := strings.CutPrefix(object.URL, folder+"/"+kind+"/"+kind+"-"); ok {
+		} else if name, ok := strings.CutPrefix(object.URL, folder+"/"+kind+"/"+kind+"-"); ok && !strings.Contains(name, "/") {
 			byName[name] = object
 		}
 	}

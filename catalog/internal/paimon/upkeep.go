@@ -3,23 +3,21 @@ package paimon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"lakesql/catalog/internal/fileio"
+	"lakesql/catalog/internal/metadata"
 	files "lakesql/catalog/internal/snapshot"
 	"lakesql/storage"
 )
 
-var (
-	// snapshotFile matches what names manifests, below a table's folder.
-	snapshotFile = regexp.MustCompile(`^(/branch/branch-[^/]+)?/(snapshot/snapshot-\d+|tag/tag-.+|changelog/changelog-\d+)$`)
-	// disposableFile matches what is garbage unless a snapshot needs it.
-	disposableFile = regexp.MustCompile(`^/(manifest/(index-)?manifest-|index/index-|statistics/stat-|(.*/)?bucket-(\d+|postpone)/)[^/]+$`)
-)
+// disposableFile matches what is garbage unless a snapshot needs it. It goes by the kinds that manifests
+// are known to name, since a newer Paimon also keeps files here that only other files do, such as packs of blobs.
+var disposableFile = regexp.MustCompile(`^/((manifest/(index-)?manifest|index/index|statistics/stat)-[^/.]+|` +
+	`(.*/)?bucket-(\d+|postpone)/(index-[^/.]+|[^/]+\.(parquet|orc|avro|index)))$`)
 
 // Reachable returns the files in the table's folders that must stay: those that
 // any snapshot, tag or changelog of any branch uses, and all of an unknown kind.
@@ -37,61 +35,66 @@ func (t *Table) Reachable(ctx context.Context) (kept files.FileSet, err error) {
 
 func (t *Table) reachable(ctx context.Context) (files.FileSet, error) {
 	var listing []storage.Object
-	isUsed := map[string]bool{}
 	for object, err := range t.io.List(ctx, t.location) {
 		if err != nil {
 			return nil, err
 		}
 		listing = append(listing, object)
 	}
-	// A listing that takes long may miss a snapshot that came meanwhile, so each branch's newest is asked for again.
-	folders := []string{t.location}
-	for _, object := range listing {
-		if match := snapshotFile.FindStringSubmatch(strings.TrimPrefix(object.URL, t.location)); match != nil {
-			s, err := readJSON[snapshot](ctx, t.io, object.URL)
-			if err == nil {
-				err = t.markUsed(ctx, s, isUsed)
-			}
-			if err != nil {
-				return nil, err
-			} else if !slices.Contains(folders, t.location+match[1]) {
-				folders = append(folders, t.location+match[1])
-			}
-		}
+	used, err := t.findUsage(ctx, listing)
+	if err != nil {
+		return nil, err
 	}
-	for _, folder := range folders {
-		b, err := t.openBranch(ctx, folder)
-		if err == nil && b.head != nil {
-			err = t.markUsed(ctx, b.head, isUsed)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	kept := files.FileSet{}
+	// Without any snapshot here, a catalog may hold them, and nothing is known to be garbage.
+	kept, keepsAll := files.FileSet{}, len(used.roots) == 0
 	for _, object := range listing {
-		if isUsed[fileio.Base(object.URL)] || !disposableFile.MatchString(strings.TrimPrefix(object.URL, t.location)) || t.isInOtherTable(object.URL, listing) {
+		if keepsAll || used.names[fileio.Base(object.URL)] || !disposableFile.MatchString(strings.TrimPrefix(object.URL, t.location)) || t.isInOtherTable(object.URL, listing) {
 			kept.Add(object.URL, kindOf(object.URL), object.SizeBytes)
 		}
 	}
-	return kept, t.keepOutside(ctx, isUsed, kept)
+	cold := t.Version().Metadata.ColdFolder()
+	for url := range used.external {
+		if !fileio.IsInside(url, cold) {
+			kept.Add(url, files.DataFile, 0)
+		}
+	}
+	return kept, t.keepOutside(ctx, append(externalFolders(t.main.schema), cold), used, kept)
 }
 
-// ExternalFolders returns those outside the table's to which its writers send data files.
-func (t *Table) ExternalFolders() []string {
-	return strings.FieldsFunc(t.main.schema.Options["data-file.external-paths"], func(r rune) bool { return r == ',' || r == ' ' })
+func externalFolders(s *schema) []string {
+	return strings.FieldsFunc(s.Options["data-file.external-paths"], func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// OutsideFolders returns those to which data files go or once went: the external and the cold ones of all schemas.
+func (t *Table) OutsideFolders(ctx context.Context) (all []string, err error) {
+	for id, object := range t.main.schemaFiles {
+		key := "folders " + object.URL + " " + object.Version
+		folders, isKnown := t.files.Get(key)
+		if !isKnown || object.Version == "" {
+			s, err := t.readSchema(ctx, t.location, id)
+			if err != nil {
+				return nil, err
+			}
+			outline := metadata.Table{UUID: t.id, Properties: s.Options}
+			folders = append(externalFolders(s), outline.ColdFolder())
+			t.files.Put(key, folders, 2*int64(len(key)))
+		}
+		all = append(all, folders.([]string)...)
+	}
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Compact(all), func(folder string) bool { return folder == "" }), nil
 }
 
 // keepOutside keeps all in the external folders and the cold one, but for the cold copies that aren't used.
-func (t *Table) keepOutside(ctx context.Context, isUsed map[string]bool, kept files.FileSet) error {
-	for _, folder := range append(t.ExternalFolders(), t.Version().Metadata.ColdFolder()) {
+func (t *Table) keepOutside(ctx context.Context, folders []string, used *usage, kept files.FileSet) error {
+	for _, folder := range folders {
 		if folder == "" {
 			continue
 		}
 		for object, err := range t.io.List(ctx, strings.TrimRight(folder, "/")) {
 			if err != nil {
 				return err
-			} else if key := coldKey(object.URL); isUsed[key] || !strings.HasPrefix(key, coldPrefix) {
+			} else if key := coldKey(object.URL); len(used.roots) == 0 || used.names[key] || !strings.HasPrefix(key, coldPrefix) {
 				kept.Add(object.URL, files.DataFile, object.SizeBytes)
 			}
 		}
@@ -116,34 +119,4 @@ func kindOf(url string) files.FileKind {
 		return files.DataFile
 	}
 	return files.MetadataFile
-}
-
-// markUsed goes by the names of files, which are unique, as Paimon's own cleaner does.
-func (t *Table) markUsed(ctx context.Context, s *snapshot, isUsed map[string]bool) error {
-	if s.BaseManifestList == "" || s.DeltaManifestList == "" {
-		return fmt.Errorf("its snapshot %d names no manifest lists", s.ID)
-	}
-	names, manifests, err := t.manifests(ctx, s.BaseManifestList, s.DeltaManifestList, s.ChangelogManifestList)
-	if err != nil {
-		return err
-	}
-	for i, name := range names {
-		for j := 0; j < len(manifests[i]) && !isUsed[name]; j++ {
-			file := &manifests[i][j].File
-			for _, name := range append([]string{file.Name}, file.ExtraFiles...) {
-				if isUsed[name] = true; file.ExternalPath != "" {
-					isUsed[coldKey(fileio.Parent(file.ExternalPath)+"/"+name)] = true
-				}
-			}
-		}
-		isUsed[name] = true
-	}
-	indexes, err := records[indexEntry](ctx, t, s.IndexManifest)
-	for _, index := range indexes {
-		isUsed[index.Name] = true
-	}
-	for _, name := range []string{s.BaseManifestList, s.DeltaManifestList, s.ChangelogManifestList, s.IndexManifest, s.Statistics} {
-		isUsed[name] = true
-	}
-	return err
 }

@@ -15,8 +15,9 @@ const ageByKey = "lifecycle.age-by"
 
 var (
 	filesetKeys = []string{ageByKey, coldAfterKey, coldLocationKey, expireAfterKey, timeZoneKey}
-	// datedFolder matches 2024-01-31, 20240131 and 2024/01/31, each part with or without a key.
-	datedFolder = regexp.MustCompile(`(?:^|/)(?:\w+=)?(\d{4})(?:-|/(?:\w+=)?)?(\d\d)(?:-|/(?:\w+=)?)?(\d\d)/`)
+	// datedFolder matches the start of a path: 2024-01-31 or 20240131 after any key, or 2024/01/31 with keys that name those parts, or none.
+	datedFolder = regexp.MustCompile(`(?i)^(?:(?:\w+=)?(\d{4}-\d\d-\d\d|\d{8})|` +
+		`(?:(?:\w*(?:year|yyyy|yr)|y)=)?(\d{4})/(?:(?:\w*(?:month|mm|mon?)|m)=)?(\d\d)/(?:(?:\w*(?:day|dd)|d)=)?(\d\d))/`)
 )
 
 // HasPolicy reports whether any lifecycle property is set.
@@ -60,10 +61,14 @@ func (p *Policy) FileEnd(file catalog.FilesetFile) (end time.Time, hasEnd bool) 
 	if p.zone == nil {
 		return file.Modified, !file.Modified.IsZero()
 	}
-	match := datedFolder.FindStringSubmatch(file.Path)
-	if match == nil {
-		return end, false
+	// An id may look like a date, so the latest counts, and none from before 1970.
+	for path, more := file.Path, true; more; _, path, more = strings.Cut(path, "/") {
+		if match := datedFolder.FindStringSubmatch(path); match != nil {
+			day, err := time.ParseInLocation("20060102", strings.ReplaceAll(strings.Join(match[1:], ""), "-", ""), p.zone)
+			if next := day.AddDate(0, 0, 1); err == nil && day.Year() >= 1970 && next.After(end) {
+				end, hasEnd = next, true
+			}
+		}
 	}
-	day, err := time.ParseInLocation("20060102", strings.Join(match[1:], ""), p.zone)
-	return day.AddDate(0, 0, 1), err == nil
+	return end, hasEnd
 }
