@@ -1,7 +1,9 @@
 """lakesql reads the rows that Paimon's Java library reads, of tables that the library wrote."""
 
+import json
 import os
 import random
+import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -128,6 +130,48 @@ def test_evolution_tags_and_branches(warehouse: Warehouse, options: dict[str, st
     assert warehouse.ours.run(f"SELECT name, snapshot_id FROM `{table}$refs`") == [("first", "1"), ("main", "2")]
 
 
+def test_casts_that_cut_or_pad_are_refused(warehouse: Warehouse) -> None:
+    changes = [
+        ("INT", "-2147483648", "VARCHAR(11)", "-2147483648"),
+        ("DATE", "2024-01-31", "TIMESTAMP(3)", "2024-01-31 00:00:00.000000"),
+        ("CHAR(3)", "a", "VARCHAR(3)", "a"),
+        ("CHAR(3)", "a", "CHAR(6)", None),
+        ("DECIMAL(5, 2)", "-123.45", "VARCHAR(6)", None),
+        ("TIMESTAMP(3)", "2024-01-31 10:00:00.123", "TIMESTAMP(0)", None),
+    ]
+    for n, (old, value, new, want) in enumerate(changes):
+        warehouse.paimon.create(f"cast_{n}", [f"v {old}"], {})
+        warehouse.paimon.write(f"cast_{n}", f"+I|{value}")
+        warehouse.paimon.alter(f"cast_{n}", f"retype v {new}")
+        if want is None:
+            with pytest.raises(pymysql.Error, match=re.escape(f"from {old} to {new}")):
+                warehouse.our_lines(f"cast_{n}")
+        else:
+            assert warehouse.our_lines(f"cast_{n}") == [want]
+
+
+@pytest.mark.parametrize("engine", ["deduplicate", "partial-update"])
+def test_keys_that_were_renamed_and_widened(warehouse: Warehouse, engine: str) -> None:
+    table, paimon = f"rekeyed_{engine[0]}", warehouse.paimon
+    options = {"primary-key": "id", "bucket": "1", "write-only": "true", "merge-engine": engine}
+    paimon.create(table, ["id INT", "other INT"], options)
+    paimon.write(table, "+I|-2|7\n+I|-1|8")
+    for change in ("rename id code", "rename other id"):
+        paimon.alter(table, change)
+    paimon.write(table, "+I|-2|~\n+I|3|9")
+    warehouse.agree(table)
+    # Paimon let a key's type change until version 1.2.
+    schema = json.loads((warehouse.folder / table / "schema/schema-2").read_text())
+    schema["id"], schema["fields"][0]["type"] = 3, "BIGINT NOT NULL"
+    (warehouse.folder / table / "schema/schema-3").write_text(json.dumps(schema))
+    assert warehouse.our_lines(table) == ["-1|8", "-2|~" if engine == "deduplicate" else "-2|7", "3|9"]
+    assert warehouse.ours.run(f"SELECT id FROM {table} WHERE code = -1") == [("8",)]
+    schema["id"], schema["fields"][0]["type"] = 4, "STRING NOT NULL"
+    (warehouse.folder / table / "schema/schema-4").write_text(json.dumps(schema))
+    with pytest.raises(pymysql.Error, match="change of the key"):
+        warehouse.our_lines(table)
+
+
 def test_partitions_of_every_spelling(warehouse: Warehouse) -> None:
     columns = ["day DATE", "at TIMESTAMP(6)", "label STRING", "price DECIMAL(5, 2)"]
     for name, keys in {"by_day": "day", "by_all": "day,at,label,price"}.items():
@@ -141,6 +185,8 @@ def test_what_would_be_misread_is_refused_by_name(warehouse: Warehouse) -> None:
     for cause, options in {
         "ORC": {"file.format": "orc"},
         "aggregation": {**KEYED, "merge-engine": "aggregation"},
+        "snapshot-id": {"scan.snapshot-id": "1"},
+        "compacted-full": {**KEYED, "scan.mode": "compacted-full"},
     }.items():
         warehouse.paimon.create(cause, COLUMNS, options)
         warehouse.paimon.write(cause, "+I|1|a|1|1|1|a")
@@ -149,6 +195,51 @@ def test_what_would_be_misread_is_refused_by_name(warehouse: Warehouse) -> None:
     for statement in ("DELETE FROM `empty`", "DROP TABLE `empty`", "CALL expire_snapshots('db.empty')"):
         with pytest.raises(pymysql.Error, match="Paimon"):
             warehouse.ours.run(statement)
+
+
+def age(folder: Path) -> None:
+    long_ago = time.time() - 30 * 86400
+    for file in folder.rglob("*"):
+        os.utime(file, (long_ago, long_ago))
+
+
+# What outlives the snapshots of each table, beside a tag and a branch.
+SURVIVORS = {
+    "tagged": {**VECTORS, "changelog-producer": "lookup", "tag.create-success-file": "true"},
+    "changelogs": {**VECTORS, "changelog-producer": "lookup", "changelog.num-retained.max": "99"},
+    "deltas": {**VECTORS, "changelog.num-retained.max": "99"},
+}
+
+
+@pytest.mark.parametrize("table", SURVIVORS)
+def test_orphan_cleanup_after_expiry(warehouse: Warehouse, table: str) -> None:
+    paimon, chance, folder = warehouse.paimon, random.Random(0), warehouse.folder / table
+    retention = {"snapshot.num-retained.min": "1", "snapshot.num-retained.max": "2"}
+    paimon.create(table, COLUMNS, SURVIVORS[table] | retention)
+    for commit in range(4):
+        paimon.write(table, random_lines(chance, ALL_KINDS, 50))
+        if commit == 1:
+            paimon.table(table).createTag("kept")
+            paimon.table(table).createBranch("trial", "kept")
+    paimon.write(f"{table}$branch_trial", random_lines(chance, ALL_KINDS, 50))
+    # A newer Paimon names its packs of blobs in no manifest.
+    orphan = folder / "part=0/bucket-0/data-lost.parquet"
+    for file in (orphan, orphan.with_name("data-pack.managed.blob")):
+        file.write_text("left behind")
+    age(folder)
+    removed = warehouse.ours.run(f"CALL remove_orphan_files('db.{table}')")
+    assert removed == [(f"file://{orphan}",)]
+    assert warehouse.ours.run(f"SELECT name FROM `{table}$refs`") == [("kept",), ("main",)]
+    warehouse.agree(table, "VERSION AS OF 'kept'", {"scan.tag-name": "kept"})
+    warehouse.agree(table, "VERSION AS OF 'trial'", {"branch": "trial"})
+
+
+def test_a_folder_without_snapshots_has_no_orphans(warehouse: Warehouse) -> None:
+    warehouse.paimon.create("headless", COLUMNS, {})
+    warehouse.paimon.write("headless", "+I|1|a|1|1|1|a")
+    (warehouse.folder / "headless/snapshot/snapshot-1").unlink()
+    age(warehouse.folder / "headless")
+    assert warehouse.ours.run("CALL remove_orphan_files('db.headless')") == []
 
 
 def test_orphan_cleanup_beside_a_writer(warehouse: Warehouse) -> None:
@@ -165,9 +256,7 @@ def test_orphan_cleanup_beside_a_writer(warehouse: Warehouse) -> None:
     orphans = [folder / "part=0/bucket-0/data-lost.parquet", folder / "manifest/manifest-lost"]
     for file in [*orphans, folder / "notes.txt"]:
         file.write_text("left behind")
-    long_ago = time.time() - 30 * 86400
-    for file in folder.rglob("*"):
-        os.utime(file, (long_ago, long_ago))
+    age(folder)
     removed: set[str] = set()
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(lambda: [paimon.write(table, random_lines(chance, ALL_KINDS, 50)) for _ in range(6)])

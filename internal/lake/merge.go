@@ -6,8 +6,10 @@ package lake
 type Merge struct {
 	// Runs are each sorted by the keys, over all of their files.
 	Runs [][]File
-	// Keys, Sequence and Kind are stored in each file, beside the table's columns.
-	Keys           []Column
+	// Keys are columns of the table. A file may hold each once more, under its name there with KeyPrefix.
+	Keys      []int
+	KeyPrefix string
+	// Sequence and Kind are stored in each file, beside the table's columns.
 	Sequence, Kind Column
 	// FileRanks, unless nil, stand for Sequence: one for each file, over all runs. Within a file the later row is newer.
 	FileRanks []int64

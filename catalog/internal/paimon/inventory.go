@@ -58,7 +58,7 @@ func (t *Table) DataFiles(ctx context.Context, version ddl.Version, filter lake.
 			return nil, err
 		}
 		c := &candidate{entry: e, partition: file.Partition}
-		if filter != nil && !filter.MayMatch(func(column int) lake.Bounds { return p.keyBounds(c, column) }) {
+		if filter != nil && !filter.MayMatch(func(column int) lake.Bounds { return r.partitionBounds(file.Partition, column) }) {
 			continue
 		} else if file.URL == "" {
 			if file.URL, err = p.locate(ctx, c, e.File.Name); err != nil {

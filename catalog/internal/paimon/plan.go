@@ -30,7 +30,9 @@ func newPlanner(r *reader, filter lake.Predicate, skipped func(int)) *planner {
 type era struct {
 	schema *schema
 	// indexOf gives each column's index in schema, or -1.
-	indexOf   []int
+	indexOf []int
+	// keys are the indexes of the keys in schema.
+	keys      []int
 	stored    map[int]lake.Column
 	missing   map[int]types.Value
 	needsCast bool
@@ -56,6 +58,13 @@ func (p *planner) era(ctx context.Context, schemaID int64) (_ *era, err error) {
 			}
 			e.needsCast = e.needsCast || e.stored[i].Type != p.columns[i].Type
 		}
+	}
+	for _, i := range p.keyColumns {
+		// A cast could put the keys in another order, or make two of them one.
+		if stored, differs := e.stored[i]; e.indexOf[i] < 0 || differs && stored.Type != p.columns[i].Type {
+			return nil, unsupported("change of the key %q to %s", p.columns[i].Name, p.schema.Fields[i].Type.spelled)
+		}
+		e.keys = append(e.keys, e.indexOf[i])
 	}
 	p.eras[schemaID] = e
 	return e, nil
@@ -98,17 +107,22 @@ func (p *planner) files(ctx context.Context, entries []*entry) (files []lake.Fil
 	if err != nil {
 		return nil, err
 	}
+	if !p.filter.MayMatch(func(column int) lake.Bounds { return p.partitionBounds(partition, column) }) {
+		p.skipped(len(entries))
+		return nil, nil
+	}
 	var candidates []*candidate
 	for _, e := range entries {
 		c := &candidate{entry: e, partition: partition}
-		// An old version may match where the newest doesn't, so only keys can rule out a file that is to be merged.
-		if !p.filter.MayMatch(func(column int) lake.Bounds { return p.keyBounds(c, column) }) {
-			p.skipped(1)
-			continue
-		} else if c.era, err = p.era(ctx, e.File.SchemaID); err != nil {
+		if c.era, err = p.era(ctx, e.File.SchemaID); err != nil {
 			return nil, err
 		}
-		candidates = append(candidates, c)
+		// An old version may match where the newest doesn't, so only keys can rule out a file that is to be merged.
+		if p.filter.MayMatch(func(column int) lake.Bounds { return p.keyBounds(c, column) }) {
+			candidates = append(candidates, c)
+		} else {
+			p.skipped(1)
+		}
 	}
 	sections, err := p.sections(candidates)
 	for _, section := range sections {
@@ -138,9 +152,9 @@ func (p *planner) sections(files []*candidate) (sections [][][]*candidate, err e
 		return sections, nil
 	}
 	for _, file := range files {
-		if file.minKey, err = file.File.MinKey.values(p.schema, p.keyColumns); err != nil {
+		if file.minKey, err = file.File.MinKey.values(file.era.schema, file.era.keys); err != nil {
 			return nil, err
-		} else if file.maxKey, err = file.File.MaxKey.values(p.schema, p.keyColumns); err != nil {
+		} else if file.maxKey, err = file.File.MaxKey.values(file.era.schema, file.era.keys); err != nil {
 			return nil, err
 		}
 	}
@@ -258,14 +272,24 @@ func (p *planner) mayMatch(c *candidate) bool {
 	return p.filter.MayMatch(func(column int) lake.Bounds { return p.valueBounds(c, column) })
 }
 
-// keyBounds knows the columns that all versions of a row share.
-func (p *planner) keyBounds(c *candidate, column int) lake.Bounds {
-	if i := slices.Index(p.partitionColumns, column); i >= 0 {
-		return lake.Exactly(c.partition[i])
-	} else if i := slices.Index(p.keyColumns, column); i >= 0 {
-		return c.File.KeyStats.bounds(i, len(p.keyColumns), p.schema.Fields[column].Type, c.File.Rows)
+func (r *reader) partitionBounds(partition []types.Value, column int) lake.Bounds {
+	if i := slices.Index(r.partitionColumns, column); i >= 0 {
+		return lake.Exactly(partition[i])
 	}
 	return lake.Bounds{}
+}
+
+// keyBounds knows the columns that all versions of a row share.
+func (p *planner) keyBounds(c *candidate, column int) lake.Bounds {
+	i := slices.Index(p.keyColumns, column)
+	if i < 0 {
+		return p.partitionBounds(c.partition, column)
+	}
+	old := c.era.schema.Fields[c.era.keys[i]].Type
+	if sqlType, _ := old.sql(); sqlType != p.columns[column].Type {
+		return lake.Bounds{NoNulls: true}
+	}
+	return c.File.KeyStats.bounds(i, len(p.keyColumns), old, c.File.Rows)
 }
 
 func (p *planner) valueBounds(c *candidate, column int) lake.Bounds {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"lakesql/catalog/internal/metadata"
 	"lakesql/internal/lake"
 	"lakesql/internal/types"
 )
@@ -31,20 +32,40 @@ type reader struct {
 
 func newReader(t *Table, name string, b branch) (r *reader, err error) {
 	r = &reader{branch: b, table: t, name: name}
-	options := b.schema.Options
-	for _, option := range []string{"data-evolution.enabled", "chain-table.enabled", "pk-clustering-override"} {
-		if options.Bool(option, false) {
-			return nil, unsupported("option %s", option)
-		}
-	}
-	if kind := cmp.Or(options["type"], "table"); kind != "table" && kind != "materialized-table" {
-		return nil, unsupported("tables of type %s", kind)
+	if err := b.schema.checkOptions(); err != nil {
+		return nil, err
 	} else if r.columns, err = columnsOf(b.schema.Fields); err != nil {
 		return nil, err
 	} else if r.partitionColumns, err = b.schema.indexes(b.schema.PartitionKeys); err != nil || len(b.schema.PrimaryKeys) == 0 {
 		return r, err
 	}
 	return r, r.findRules()
+}
+
+var (
+	// unknownSwitches change what the files mean, if they are true.
+	unknownSwitches = []string{"chain-table.enabled", "data-evolution.enabled", "pk-clustering-override", "query-auth.enabled", "sequence.snapshot-ordering"}
+	// versionOptions are meant for one query. In a table's schema they make all of Paimon's reads show other rows than the newest.
+	versionOptions = []string{
+		"incremental-between", "incremental-between-timestamp", "incremental-to-auto-tag", "log.scan.timestamp-millis", "scan.creation-time-millis",
+		"scan.file-creation-time-millis", "scan.primary-branch", "scan.snapshot-id", "scan.tag-name", "scan.timestamp", "scan.timestamp-millis", "scan.version", "scan.watermark",
+	}
+)
+
+// checkOptions refuses those under which Paimon reads other rows than lakesql would.
+func (s *schema) checkOptions() error {
+	for _, option := range slices.Sorted(maps.Keys(s.Options)) {
+		switch value := strings.ToLower(s.Options[option]); {
+		case option == "type" && value != "table" && value != "materialized-table":
+			return unsupported("tables of type %s", value)
+		case slices.Contains(unknownSwitches, option) && value == "true", slices.Contains(versionOptions, option),
+			option == "branch" && value != metadata.MainBranch,
+			(option == "scan.mode" || option == "log.scan") && value == "compacted-full",
+			option == "write-mode" && value == "change-log" && len(s.PrimaryKeys) == 0:
+			return unsupported("table option %s = %s", option, s.Options[option])
+		}
+	}
+	return nil
 }
 
 func (r *reader) findRules() (err error) {
@@ -66,16 +87,14 @@ func (r *reader) findRules() (err error) {
 			return unsupported("keys and sequence fields that are nested or have nanoseconds, as %q", f.Name)
 		}
 	}
-	for _, i := range r.keyColumns {
-		// Files in thin mode have a key only among their values.
-		r.rules.Keys = append(r.rules.Keys, lake.Column{Name: r.columns[i].Name, Aliases: []string{"_KEY_" + r.columns[i].Name, r.columns[i].Name}, Type: r.columns[i].Type, Required: true})
-	}
+	r.rules.Keys, r.rules.KeyPrefix = r.keyColumns, "_KEY_"
 	engine := strings.ToLower(cmp.Or(options["merge-engine"], "deduplicate"))
 	r.isCompactedOnly = engine == "first-row" || options.Bool("deletion-vectors.enabled", false) && !options.Bool("deletion-vectors.merge-on-read", false)
 	if !r.isCompactedOnly {
 		err = r.findEngine(engine)
 	}
-	if options.Bool("ignore-delete", options.Bool(engine+".ignore-delete", false)) {
+	// The older names count under any engine.
+	if strings.EqualFold(cmp.Or(options["ignore-delete"], options["first-row.ignore-delete"], options["deduplicate.ignore-delete"], options["partial-update.ignore-delete"]), "true") {
 		r.rules.Retractions = lake.IgnoreRetractions
 	}
 	return err

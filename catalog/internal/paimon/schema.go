@@ -34,8 +34,8 @@ type field struct {
 
 // dataType is a type such as DECIMAL(10, 2) NOT NULL.
 type dataType struct {
-	// name has no parameters, as in TIMESTAMP WITH LOCAL TIME ZONE.
-	name string
+	// name has no parameters, as in TIMESTAMP WITH LOCAL TIME ZONE. spelled has them.
+	name, spelled string
 	// size is a length or a precision, or -1.
 	size, scale int
 	required    bool
@@ -60,7 +60,9 @@ func (t *dataType) UnmarshalJSON(data []byte) error {
 	}
 	text, required := strings.CutSuffix(strings.ToUpper(nested.Type), " NOT NULL")
 	text, _, _ = strings.Cut(text, "<")
-	*t = dataType{name: parameters.ReplaceAllString(text, ""), size: -1, required: required || nested.Nullable != nil && !*nested.Nullable, children: nested.Fields}
+	*t = dataType{
+		name: parameters.ReplaceAllString(text, ""), spelled: text, size: -1, required: required || nested.Nullable != nil && !*nested.Nullable, children: nested.Fields,
+	}
 	if found := parameters.FindStringSubmatch(text); found != nil {
 		t.size, _ = strconv.Atoi(found[1])
 		t.scale, _ = strconv.Atoi(found[2])
@@ -140,70 +142,4 @@ func (s *schema) indexes(names []string) (found []int, err error) {
 
 func indexByID(fields []field, id int) int {
 	return slices.IndexFunc(fields, func(f field) bool { return f.ID == id })
-}
-
-// storedAs returns how to read a column from files that were written when it was old.
-func storedAs(column lake.Column, current, old field) (lake.Column, error) {
-	from, _ := old.Type.sql()
-	to := column.Type
-	isShortened := current.Type.size >= 0 && (old.Type.size < 0 || current.Type.size < old.Type.size) && (to.IsText() || to.IsTemporal())
-	switch column.Name = old.Name; {
-	case layouts[old.Type.name] != column.Layout || isShortened && old.Type.size != current.Type.size && !isDefaultPrecision(old.Type, current.Type):
-	case column.Layout != lake.Plain:
-		return column, mapChildren(&column, current, old)
-	case from == to, from.Kind == types.Int && to.Kind == types.Int && from.Bits < to.Bits, from.Kind == types.Float && to.Kind == types.Double:
-		return column, nil
-	case castsAlike(from, to):
-		column.Type = from
-		return column, nil
-	}
-	return column, unsupported("change of column %q from %s to %s", current.Name, old.Type.name, current.Type.name)
-}
-
-func isDefaultPrecision(old, current dataType) bool {
-	return old.size < 0 && strings.HasPrefix(old.name, "TIME") && current.size >= microDigits
-}
-
-// castsAlike reports whether MySQL's cast gives what Paimon's does, wherever it doesn't fail.
-func castsAlike(from, to types.Type) bool {
-	switch from.Kind {
-	case types.Int:
-		return to.Kind == types.Int || to.Kind == types.Decimal || to.IsFloat() || to.Kind == types.String
-	case types.Decimal:
-		return to.Kind == types.Decimal || to.IsFloat() || to.Kind == types.String
-	case types.Double:
-		return to.Kind == types.Float
-	case types.String:
-		return to.Kind == types.Double || to.Kind == types.Decimal || to.Kind == types.Date || to.Kind == types.Binary
-	case types.Date:
-		return to.Kind == types.String || to.Kind == types.Datetime
-	case types.Datetime:
-		return to.Kind == types.Date
-	}
-	return false
-}
-
-// mapChildren finds the parts of a nested column in old files. A row whose fields
-// changed is read by field ids, which every Paimon that can change one writes.
-func mapChildren(column *lake.Column, current, old field) error {
-	column.Children = slices.Clone(column.Children)
-	isChanged := !slices.EqualFunc(current.Type.children, old.Type.children, func(a, b field) bool { return a.ID == b.ID && a.Name == b.Name })
-	for i, child := range current.Type.children {
-		at := i
-		if isChanged {
-			at, column.Children[i].FieldID = indexByID(old.Type.children, child.ID), child.ID
-		}
-		if at < 0 {
-			continue
-		}
-		stored, err := storedAs(column.Children[i], child, old.Type.children[at])
-		if err != nil {
-			return err
-		} else if stored.Type != column.Children[i].Type {
-			return unsupported("change of the nested field %q to %s", child.Name, child.Type.name)
-		}
-		stored.Name, stored.Aliases = child.Name, []string{stored.Name}
-		column.Children[i] = stored
-	}
-	return nil
 }

@@ -53,7 +53,7 @@ func (w *walk) startRun(ctx context.Context, files []lake.File, firstNumber int)
 }
 
 func (r *run) read(ctx context.Context, w *walk, file lake.File, number int32) {
-	source := openSource(ctx, w.options, file, w.tableColumns, w.storedOnly)
+	source := w.openSource(ctx, file)
 	defer source.close()
 	for batch := source.next(); batch != nil; {
 		var c *chunk

@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"lakesql/exec/internal/scan"
 	"lakesql/internal/eval"
@@ -31,26 +32,30 @@ func typeOf(table lake.Table, column int) types.Type {
 	return table.Columns()[column].Type
 }
 
-// openSource reads some of the table's columns, and then some that only the file has.
-func openSource(ctx context.Context, options scan.Options, file lake.File, columns []int, storedOnly []lake.Column) *source {
-	table := oneFile{file: file}
+// openSource reads the columns of a run's batches.
+func (w *walk) openSource(ctx context.Context, file lake.File) *source {
+	options, table := w.options, oneFile{file: file}
 	for i, column := range options.Table.Columns() {
 		if stored, differs := file.Stored[i]; differs {
 			column = stored
 		}
 		table.columns = append(table.columns, column)
 	}
-	output := append([]int{}, columns...)
-	for _, column := range storedOnly {
+	var keys []lake.Column
+	for _, i := range w.merge.Keys {
+		key := table.columns[i]
+		key.Aliases, key.Required = []string{w.merge.KeyPrefix + key.Name, key.Name}, true
+		keys = append(keys, key)
+	}
+	output, wanted := slices.Clone(w.tableColumns), w.columnTypes()
+	for _, column := range slices.Concat(keys, w.storedOnly) {
 		output, table.columns = append(output, len(table.columns)), append(table.columns, column)
 	}
 	var input []plan.Column
 	var casts []*plan.Expr
 	for i, column := range output {
 		input = append(input, plan.Column{ID: plan.ColumnID(i + 1), Type: typeOf(table, column), Nullable: true})
-		if casts = append(casts, input[i].Ref()); i < len(columns) {
-			casts[i] = plan.Cast(casts[i], typeOf(options.Table, column))
-		}
+		casts = append(casts, plan.Cast(input[i].Ref(), wanted[i]))
 	}
 	s := &source{cast: eval.NewProjection(casts, input, func(code sqlerr.Code, message string) {
 		sqlerr.Throwf(code, "%s holds a value that doesn't fit its column's new type: %s", file.URL, message)

@@ -20,7 +20,7 @@ const windowBatches = 3
 type walk struct {
 	options scan.Options
 	merge   *lake.Merge
-	// A run's batches have the wanted columns, those of Order, and then the stored ones: keys, sequence and kind.
+	// A run's batches have the wanted columns, those of Order, the keys, and then the stored ones: sequence and kind.
 	tableColumns []int
 	storedOnly   []lake.Column
 
@@ -30,7 +30,7 @@ type walk struct {
 }
 
 func newWalk(ctx context.Context, options scan.Options, merge *lake.Merge, wanted []int) *walk {
-	w := &walk{options: options, merge: merge, tableColumns: slices.Concat(wanted, merge.Order), storedOnly: slices.Clone(merge.Keys)}
+	w := &walk{options: options, merge: merge, tableColumns: slices.Concat(wanted, merge.Order)}
 	if len(merge.Keys) > 0 && merge.FileRanks == nil {
 		w.storedOnly = append(w.storedOnly, merge.Sequence)
 	}
@@ -48,7 +48,7 @@ func newWalk(ctx context.Context, options scan.Options, merge *lake.Merge, wante
 func readsKind(merge *lake.Merge) bool { return len(merge.Keys) > 0 && !merge.OnlyPuts }
 
 func (w *walk) columnTypes() (all []types.Type) {
-	for _, column := range w.tableColumns {
+	for _, column := range slices.Concat(w.tableColumns, w.merge.Keys) {
 		all = append(all, typeOf(w.options.Table, column))
 	}
 	for _, column := range w.storedOnly {
