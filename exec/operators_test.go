@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -218,6 +219,29 @@ func TestGroupingOnJoinedText(t *testing.T) {
 	}}
 	keys := plan.Map([]*plan.Expr{names.Output[0].Ref(), names.Output[2].Ref(), facts.Output[2].Ref()}, ids.Assign)
 	requireRows(t, want, &plan.Aggregate{Input: join, Keys: keys, Calls: []plan.AggregateCall{call(&ids, plan.Count, types.Int64Type)}}, ampleMemory)
+}
+
+func TestSortMergesOnSeveralWorkers(t *testing.T) {
+	for name, key := range keyKinds {
+		var ids plan.IDs
+		table := newTable(&ids, 9, 150_000, 40, key)
+		sorted := &plan.Sort{Input: table, Limit: plan.NoLimit, Keys: []plan.SortKey{
+			{Expr: table.Output[0].Ref(), NullsFirst: true}, {Expr: table.Output[1].Ref(), Descending: true},
+		}}
+		rows := slices.SortedFunc(slices.Values(table.Rows), func(a, b row) int { return cmp.Or(types.Compare(a[0], b[0]), types.Compare(b[1], a[1])) })
+		want := plan.Map(rows, func(r row) string { return line(r...) })
+		got, err := run(t, sorted, ampleMemory)
+		require.NoError(t, err)
+		require.True(t, slices.Equal(want, got), name)
+
+		got, err = run(t, &plan.Limit{Input: sorted, Count: 50_000}, ampleMemory)
+		require.NoError(t, err)
+		require.True(t, slices.Equal(want[:50_000], got), name)
+
+		// Slices begin and end among equal keys.
+		sorted.Keys = sorted.Keys[:1]
+		requireRows(t, want, sorted, ampleMemory)
+	}
 }
 
 func runningSum(ids *plan.IDs, table *plan.Values, partition ...*plan.Expr) plan.Node {

@@ -117,12 +117,7 @@ func (c *Compiler) sort(n *plan.Sort, input flow.Stream, d demand) flow.Stream {
 			pushThreshold(sorter, n.Keys[0], input.Origins[n.Keys[0].Expr.ID])
 		}
 		sorter.Collect(q, input)
-		q.Parallel(1, func(w *flow.Worker) {
-			next := sink(w)
-			for b := sorter.Next(); b != nil && next(b); b = sorter.Next() {
-				w.Yield()
-			}
-		})
+		sorter.Emit(q, sink)
 	}}
 }
 

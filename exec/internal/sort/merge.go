@@ -47,24 +47,23 @@ type merger struct {
 	batchRows int
 	wanted    int64
 	picks     []pick
-	batch     vector.Batch
+	batch     *vector.Batch // that next fills
 }
 
 func newMerger(options *Options, runs []*run, batchRows int) *merger {
-	m := &merger{options: options, batchRows: batchRows, wanted: options.Limit}
-	for range options.Types {
-		m.batch.Columns = append(m.batch.Columns, new(vector.Vector))
-	}
+	m := &merger{options: options, batchRows: batchRows, wanted: options.Limit, batch: newOutput(options)}
 	if len(runs) > 1 {
 		m.chooseLeadingWords(newLayout(options, unionRanges(runs)))
 	}
 	for _, r := range runs {
-		c := &cursor{columns: r.columns, rows: r.rows, file: r.file, blocks: r.blocks}
+		c := &cursor{columns: r.columns, row: r.first, rows: r.rows, file: r.file, blocks: r.blocks}
 		c.reader.Memory = options.Memory
 		m.cursors = append(m.cursors, c)
 	}
 	return m
 }
+
+func newOutput(options *Options) *vector.Batch { return vector.NewBatch(options.Types, nil) }
 
 func (m *merger) chooseLeadingWords(words []word) {
 	m.leading, m.wholeKey = words[:min(len(words), 2)], len(words) <= 2
@@ -106,7 +105,7 @@ func (m *merger) next() *vector.Batch {
 	for i := range m.batch.Columns {
 		m.gather(i)
 	}
-	return &m.batch
+	return m.batch
 }
 
 func (m *merger) start() {

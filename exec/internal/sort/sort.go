@@ -5,7 +5,8 @@
 //     (layout.go), radix sorted (radix.go), and its columns put in that order.
 //  3. When memory runs short, runs move to a spill file.
 //  4. The reader merges the runs (merge.go), first in extra passes if there are
-//     too many to read at once.
+//     too many to read at once. Runs in memory are cut into slices of the key
+//     range, which all workers merge (parallel.go).
 //
 // Under a limit a Writer keeps only its best rows, and rejects the others
 // before copying them (threshold.go).
@@ -207,6 +208,7 @@ func (s *Sorter) fanIn() int {
 
 // run is rows in order, in memory (columns) or on disk (file and blocks).
 type run struct {
+	first     int // the rows before it are left out
 	rows      int
 	sizeBytes int64
 	ranges    []valueRange // by key

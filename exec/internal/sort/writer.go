@@ -9,7 +9,7 @@ import (
 
 const (
 	// Longer runs miss the cache while they are put in order, and shorter ones
-	// leave more work to the single reader.
+	// leave more work to the merge.
 	maxRunRows  = 1 << 20
 	maxRunBytes = 128 << 20
 	// Up to this limit the best rows are kept in one buffer rather than in runs.
