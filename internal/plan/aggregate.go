@@ -59,6 +59,8 @@ type Window struct {
 	Partition []*Expr
 	Order     []SortKey
 	Calls     []WindowCall
+	// Limit, if positive, lets the rows go that so many of their partition sort before.
+	Limit int64
 }
 
 // WindowKind is a window function.

@@ -142,3 +142,25 @@ func (k Key) direct(order int) int {
 	}
 	return order
 }
+
+// Prefixes maps the values of a flat vector to numbers, such that a lesser
+// number means a lesser value. Those of NULLs mean nothing.
+func Prefixes(v *vector.Vector, out []uint64) {
+	const signBit = 1 << 63
+	for i, n := range v.I64 {
+		out[i] = uint64(n) ^ signBit
+	}
+	for i, n := range v.I128 {
+		if out[i] = n.Lo ^ signBit; !n.FitsInt64() {
+			out[i] = ^uint64(n.Hi >> 63)
+		}
+	}
+	for i, f := range v.F64 {
+		out[i] = uint64(OrderedFloat(f)) ^ signBit
+	}
+	for i := range v.Views {
+		if !v.IsNull(i) {
+			out[i] = firstWord(v.Bytes(i))
+		}
+	}
+}

@@ -49,7 +49,9 @@ func New(q *flow.Query, node *plan.Window, input flow.Stream, passed []plan.Colu
 		}
 		w.calls, columns = append(w.calls, c), append(columns, function.Column)
 	}
-	w.input = q.Compute(input, layout)
+	if w.input = q.Compute(input, layout); node.Limit > 0 {
+		w.input = w.sieved(w.input)
+	}
 	return flow.Stream{Columns: columns, Run: w.run}
 }
 

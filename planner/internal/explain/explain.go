@@ -77,7 +77,11 @@ func (p *printer) describe(node plan.Node) string {
 	case *plan.Aggregate:
 		return "Aggregate" + part("keys", n.Keys) + part("calls", n.Calls)
 	case *plan.Window:
-		return "Window" + part("partition", n.Partition) + part("order", n.Order) + part("calls", n.Calls)
+		window := "Window" + part("partition", n.Partition) + part("order", n.Order) + part("calls", n.Calls)
+		if n.Limit > 0 {
+			window += fmt.Sprintf(" top=%d", n.Limit)
+		}
+		return window
 	case *plan.Sort:
 		if n.Limit != plan.NoLimit {
 			return fmt.Sprintf("TopN %d by %s", n.Limit, plan.List(n.Keys))

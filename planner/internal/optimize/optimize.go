@@ -71,6 +71,7 @@ func Query(ctx context.Context, query plan.Query, options Options) plan.Query {
 		{metadataAggregates, o.everyNode(o.answerFromMetadata)},
 		{splitAggregates, o.everyNode(o.splitAggregate)},
 		{topN, o.everyNode(boundSort)},
+		{topN, o.everyNode(boundWindow)},
 		{lateColumns, o.everyNode(o.fetchLate)},
 		{columnPruning, o.pruneColumns},
 		{joinOrder, o.orderJoins},

@@ -60,6 +60,41 @@ func boundSort(node plan.Node) plan.Node {
 	return plan.MapInputs(limit, bound)
 }
 
+// boundWindow tells a window under a filter such as row_number <= 3 how many rows of a partition are wanted.
+func boundWindow(node plan.Node) plan.Node {
+	filter, ok := node.(*plan.Filter)
+	if !ok {
+		return node
+	}
+	window, ok := filter.Input.(*plan.Window)
+	if !ok || len(window.Order) == 0 || slices.ContainsFunc(window.Calls, func(call plan.WindowCall) bool {
+		return call.Function != plan.RowNumber && call.Function != plan.Rank && call.Function != plan.DenseRank
+	}) {
+		return node
+	}
+	for _, call := range window.Calls {
+		if most := greatestAllowed(filter.Conditions, call.ID); most > 0 && call.Function != plan.DenseRank {
+			bounded := *window
+			bounded.Limit = most
+			return &plan.Filter{Input: &bounded, Conditions: filter.Conditions}
+		}
+	}
+	return node
+}
+
+// greatestAllowed returns a bound that the conditions set on an integer column, or 0.
+func greatestAllowed(conditions []*plan.Expr, column plan.ColumnID) int64 {
+	for _, e := range conditions {
+		if e.Op != plan.OpEqual && e.Op != plan.OpLess && e.Op != plan.OpLessOrEqual || !isColumn(e.Args[0]) || e.Args[0].ID != column {
+			continue
+		}
+		if bound := e.Args[1]; bound.Op == plan.OpConstant && bound.Type.IsInteger() && !bound.Value.Null && bound.Value.N.FitsInt64() {
+			return bound.Value.N.Int64()
+		}
+	}
+	return 0
+}
+
 // A top-N finds its rows first only if they are this few, of a table this much
 // larger: the second pass then skips most row groups, whose usual size is 100,000 rows or more.
 const (
