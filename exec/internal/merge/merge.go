@@ -16,6 +16,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
@@ -90,7 +91,10 @@ func (m *Merger) losers(ctx context.Context, merge *lake.Merge, files []lake.Fil
 	name := fmt.Appendf(nil, "merge %v %v %v", merge.Order, merge.Descending, merge.Retractions)
 	for _, file := range files {
 		if name = fmt.Appendf(name, " %s", file.URL); file.Deleted != nil {
-			name = fmt.Appendf(name, " %d", file.Deleted.GetCardinality())
+			// Two branches, or a table that was rolled back, may delete other rows of the same files.
+			deleted, err := file.Deleted.ToBytes()
+			sqlerr.Check(err)
+			name = fmt.Appendf(name, " %x", maphash.Bytes(textSeed, deleted))
 		}
 	}
 	packed := m.options.Footers.Remember(string(name), func() []byte {
