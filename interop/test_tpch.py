@@ -77,4 +77,4 @@ def test_no_operator_is_row_wise(server: Lakesql, tpch: Path) -> None:
         assert "scan" in plan.lower(), f"{query}:\n{plan}"
         assert "row-wise" not in plan, f"{query}:\n{plan}"
     # The marker does appear where it should.
-    assert "row-wise" in ask("mysql", server, "EXPLAIN SELECT SOUNDEX(r_name) FROM region")
+    assert "row-wise" in ask("mysql", server, "EXPLAIN SELECT IS_UUID(r_name) FROM region")

@@ -83,7 +83,8 @@ func field(c typing.Call) *plan.Expr {
 	if someAre(c.Args, types.Type.IsNumeric) {
 		c.Args = plan.Map(c.Args, c.Numeric)
 	} else {
-		c.Args = plan.Map(c.Args, c.Text)
+		collation := c.CollationOf(c.Text(c.Args[0]))
+		c.Args = plan.Map(c.Args, func(e *plan.Expr) *plan.Expr { return c.Convert(c.Weights(c.Text(e), collation), types.BinaryType) })
 	}
 	return firstTrue(c, plan.OpEqual, 1, 0)
 }

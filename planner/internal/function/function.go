@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"lakesql/planner/internal/function/json"
+	"lakesql/planner/internal/function/network"
 	"lakesql/planner/internal/function/numeric"
 	"lakesql/planner/internal/function/temporal"
 	"lakesql/planner/internal/function/text"
@@ -15,7 +16,7 @@ import (
 
 var all = func() typing.Definitions {
 	all := typing.Definitions{}
-	for _, family := range []typing.Definitions{choices, others, json.Functions, numeric.Functions, temporal.Functions, text.Functions} {
+	for _, family := range []typing.Definitions{choices, others, json.Functions, network.Functions, numeric.Functions, temporal.Functions, text.Functions} {
 		maps.Copy(all, family)
 	}
 	return all

@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dolthub/go-mysql-server/sql"
@@ -18,6 +19,19 @@ var sessionFunctions = []string{"connection_id", "current_user", "database", "fo
 
 // volatileFunctions must run for each row, though go-mysql-server doesn't say so of them all.
 var volatileFunctions = []string{"get_lock", "is_free_lock", "is_used_lock", "random_bytes", "release_all_locks", "release_lock", "uuid", "uuid_short"}
+
+// spatialConstructors are the spatial functions whose names don't start with st_.
+var spatialConstructors = []string{"geomcollection", "geometrycollection", "linestring", "multilinestring", "multipoint", "multipolygon", "point", "polygon"}
+
+// isSpatial reports whether a function makes or takes a geometry, which no vector can hold.
+func isSpatial(name string) bool {
+	return strings.HasPrefix(name, "st_") || slices.Contains(spatialConstructors, name)
+}
+
+// isForeign reports whether a function is go-mysql-server's own, which MySQL lacks.
+func isForeign(name string) bool {
+	return strings.HasPrefix(name, "vec_") || name == "is_binary" || name == "last_insert_uuid" || name == "values"
+}
 
 // callRowWise returns a call that go-mysql-server evaluates, a row at a time.
 func (b *Binder) callRowWise(name string, function sql.Function, args []*plan.Expr) *plan.Expr {

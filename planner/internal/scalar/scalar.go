@@ -54,7 +54,10 @@ func (b *Binder) Call(name string, args ...*plan.Expr) *plan.Expr {
 	if ok {
 		return definition.Bind(b.Builder, name, args...)
 	}
-	if b.options.Function != nil {
+	if isSpatial(name) {
+		sqlerr.Throwf(sqlerr.NotSupported, "spatial functions, such as %s, are not supported", name)
+	}
+	if b.options.Function != nil && !isForeign(name) {
 		if rowWise, ok := b.options.Function(b.Context(), name); ok {
 			return b.callRowWise(name, rowWise, args)
 		}

@@ -41,6 +41,8 @@ var Functions = typing.Definitions{
 	"json_keys":          withPaths(result, keys, document, str).Optional(1),
 	"json_contains":      withPaths(types.BoolType, containsAt, document, document, str).Optional(1),
 	"json_contains_path": withPaths(types.BoolType, containsPath, document, str, str).Variadic(),
+	"json_search":        typing.Custom(bindSearch, document, str, str, str).Optional(1).Variadic(),
+	"json_pretty":        typing.Define(types.StringType, func(r *kernel.Row) { r.SetBuffer(appendPretty(r.Buffer(), r.Text(0), "\n")) }, document),
 	"json_overlaps":      typing.Define(types.BoolType, func(r *kernel.Row) { r.SetBool(overlaps(r.Text(0), r.Text(1))) }, document, document),
 
 	"lakesql_member_of": typing.Define(types.BoolType, isMember, (*typing.Builder).JSONValue, document),

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -43,9 +44,12 @@ type step struct {
 
 type path []step
 
-const indexSyntax = `(\d{1,9}|last(?:\s*-\s*\d{1,9})?)`
+const (
+	indexSyntax = `(\d{1,9}|last(?:\s*-\s*\d{1,9})?)`
+	keySyntax   = `[\pL_$][\pL\pN\pM_$]*`
+)
 
-var stepSyntax = regexp.MustCompile(`^\s*(?:(\*\*|\.\s*\*|\[\s*\*\s*\])|\.\s*("(?:[^"\\]|\\.)*"|[\pL_$][\pL\pN\pM_$]*)|\[\s*` +
+var stepSyntax = regexp.MustCompile(`^\s*(?:(\*\*|\.\s*\*|\[\s*\*\s*\])|\.\s*("(?:[^"\\]|\\.)*"|` + keySyntax + `)|\[\s*` +
 	indexSyntax + `(?:\s+to\s+` + indexSyntax + `)?\s*\])`)
 
 func parsePath(text string) (steps path) {
@@ -99,6 +103,27 @@ func elementsOf(value string) []string {
 		return slices.Collect(jsontext.Elements(value))
 	}
 	return []string{value}
+}
+
+// children yields the members or elements of a value, each after the step to it.
+func children(value string) iter.Seq2[step, string] {
+	return func(yield func(step, string) bool) {
+		if jsontext.IsObject(value) {
+			for key, child := range jsontext.Members(value) {
+				if !yield(step{kind: memberStep, key: key}, child) {
+					return
+				}
+			}
+			return
+		}
+		place := step{kind: elementStep}
+		for child := range jsontext.Values(value) {
+			if !yield(place, child) {
+				return
+			}
+			place.first.n++
+		}
+	}
 }
 
 // find returns the value to which a definite path leads.

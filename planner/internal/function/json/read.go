@@ -142,11 +142,16 @@ func keys(r pathRow) {
 	r.SetBuffer(append(out, ']'))
 }
 
-func containsPath(r pathRow) {
-	all := strings.EqualFold(r.Text(1), "all")
-	if !all && !strings.EqualFold(r.Text(1), "one") {
-		sqlerr.Throwf(notOneOrAll, "The oneOrAll argument to json_contains_path may take these values: 'one' or 'all'.")
+func isAll(oneOrAll, function string) bool {
+	all := strings.EqualFold(oneOrAll, "all")
+	if !all && !strings.EqualFold(oneOrAll, "one") {
+		sqlerr.Throwf(notOneOrAll, "The oneOrAll argument to %s may take these values: 'one' or 'all'.", function)
 	}
+	return all
+}
+
+func containsPath(r pathRow) {
+	all := isAll(r.Text(1), "json_contains_path")
 	r.SetBool(all)
 	for arg := 2; arg < r.Len(); arg++ {
 		if found := len(r.path(arg).findAll(r.Text(0))) > 0; found != all {

@@ -43,6 +43,21 @@ func makeSet(r *kernel.Row) {
 	join(r, ",", func(arg int) bool { return r.Exact(0).Lo>>(arg-1)&1 != 0 })
 }
 
+func exportSet(r *kernel.Row) {
+	const allBits = 64
+	out, separator, count := r.Buffer(), ",", min(uint64(r.IntOr(4, allBits)), allBits)
+	if r.Len() > 3 {
+		separator = r.Text(3)
+	}
+	for bit := uint64(0); bit < count && len(out) <= kernel.MaxValueBytes; bit++ {
+		if bit > 0 {
+			out = append(out, separator...)
+		}
+		out = append(out, r.Text(2-int(r.Exact(0).Lo>>bit&1))...)
+	}
+	r.SetBuffer(out)
+}
+
 func elt(r *kernel.Row) {
 	if n := r.Int(0); r.IsNull(0) || n < 1 || n >= int64(r.Len()) || r.IsNull(int(n)) {
 		r.SetNull()

@@ -16,6 +16,20 @@ import (
 // bindLike binds like(value, pattern, escape). Only the form that compares
 // bytes keeps that name, because the scan prunes by its prefix.
 func bindLike(c typing.Call) *plan.Expr {
+	compile := PatternCompiler(&c)
+	if pattern := c.Args[1]; pattern.IsConstant() {
+		matches := compile(pattern.Value.S)
+		return c.Returns(types.BoolType, kernel.Rows(func(r *kernel.Row) { r.SetBool(matches(r.Text(0))) }))
+	}
+	return c.Returns(types.BoolType, kernel.Stateful(func() func(*kernel.Row) {
+		patterns := kernel.NewMemo(compile)
+		return func(r *kernel.Row) { r.SetBool(patterns.Get(r.Text(1))(r.Text(0))) }
+	}))
+}
+
+// PatternCompiler returns what turns a pattern into its test, for a call of a
+// value, a pattern and an escape. It renames a call that doesn't compare bytes.
+func PatternCompiler(c *typing.Call) func(pattern string) func(string) bool {
 	escape, ok := c.Fold(c.Args[2])
 	if !ok || utf8.RuneCountInString(escape.S) > 1 {
 		sqlerr.Throwf(sqlerr.WrongArguments, "Incorrect arguments to ESCAPE")
@@ -24,15 +38,7 @@ func bindLike(c typing.Call) *plan.Expr {
 		escape.S = `\`
 	}
 	c.Args[2] = typing.String(escape.S)
-	style := likeStyle{newMatcher(&c), escape.S}
-	if pattern := c.Args[1]; pattern.IsConstant() {
-		matches := style.compile(pattern.Value.S)
-		return c.Returns(types.BoolType, kernel.Rows(func(r *kernel.Row) { r.SetBool(matches(r.Text(0))) }))
-	}
-	return c.Returns(types.BoolType, kernel.Stateful(func() func(*kernel.Row) {
-		patterns := kernel.NewMemo(style.compile)
-		return func(r *kernel.Row) { r.SetBool(patterns.Get(r.Text(1))(r.Text(0))) }
-	}))
+	return likeStyle{newMatcher(c, c.Args[:2]...), escape.S}.compile
 }
 
 type likeStyle struct {

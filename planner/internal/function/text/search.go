@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 
 	"lakesql/internal/plan"
@@ -10,16 +11,16 @@ import (
 	"lakesql/planner/internal/function/typing"
 )
 
-// matcher compares text a character at a time, in the collation of a call's first two arguments.
+// matcher compares text a character at a time, in a collation.
 type matcher struct {
 	unit
 	weigh func(rune) int32 // nil where characters equal only themselves
 }
 
-// newMatcher also renames the call, unless it compares bytes.
-func newMatcher(c *typing.Call) matcher {
-	m := matcher{unit: unit{c.Args[0].Type.Kind == types.Binary || c.Args[1].Type.Kind == types.Binary}}
-	if collation := c.CollationOf(c.Args[:2]...); !collation.IsBytewise() {
+// newMatcher takes the collation from some of a call's arguments. It renames the call, unless it compares bytes.
+func newMatcher(c *typing.Call, deciding ...*plan.Expr) matcher {
+	m := matcher{unit: unit{slices.ContainsFunc(deciding, func(e *plan.Expr) bool { return e.Type.Kind == types.Binary })}}
+	if collation := c.CollationOf(deciding...); !collation.IsBytewise() {
 		c.Name, m.weigh = c.Name+"_"+collation.ID.Name(), collation.Weigher()
 	}
 	return m
@@ -66,7 +67,7 @@ func bindInstr(c typing.Call) *plan.Expr {
 }
 
 func bindLocate(c typing.Call) *plan.Expr {
-	m := newMatcher(&c)
+	m := newMatcher(&c, c.Args[1])
 	return c.Returns(bigint, kernel.Rows(func(r *kernel.Row) {
 		text, position := r.Text(1), r.IntOr(2, 1)
 		r.SetInt(0)
@@ -81,7 +82,7 @@ func bindLocate(c typing.Call) *plan.Expr {
 }
 
 func bindFindInSet(c typing.Call) *plan.Expr {
-	m := newMatcher(&c)
+	m := newMatcher(&c, c.Args...)
 	return c.Returns(bigint, kernel.Rows(func(r *kernel.Row) {
 		var position int64
 		for item := range strings.SplitSeq(r.Text(1), ",") {

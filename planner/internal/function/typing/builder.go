@@ -86,10 +86,10 @@ func (b *Builder) Fold(e *plan.Expr) (types.Value, bool) {
 // maxFoldedBytes bounds the strings that a plan computes and keeps, which no budget is charged for.
 const maxFoldedBytes = 4 * kernel.MaxValueBytes
 
-// Folded returns e, or its value if its arguments are constants.
+// Folded returns e, or its value if its arguments are constants. A COLLATE stays, since a value has no collation.
 func (b *Builder) Folded(e *plan.Expr) *plan.Expr {
 	varies := func(arg *plan.Expr) bool { return !arg.IsConstant() }
-	if e.IsConstant() || e.Op == plan.OpColumn || slices.ContainsFunc(e.Args, varies) || e.IsVolatile() {
+	if e.IsConstant() || e.Op == plan.OpColumn || e.Calls(collateName) || slices.ContainsFunc(e.Args, varies) || e.IsVolatile() {
 		return e
 	}
 	value, err := eval.Constant(e, b.Warn)
