@@ -5,6 +5,8 @@
 // Transaction, which is validated against everything committed since that
 // version, and takes effect whole or not at all. Names are found without regard
 // to case where that is unambiguous.
+//
+// It serves lakesql's other layers, and may change in any release. Embed package server.
 package catalog
 
 import (

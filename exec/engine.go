@@ -2,6 +2,8 @@
 //
 // All queries of an Engine share one pool of workers and one memory budget.
 // Joins, aggregates, sorts and windows spill to disk when the budget runs short.
+//
+// It serves lakesql's other layers, and may change in any release. Embed package server.
 package exec
 
 import (

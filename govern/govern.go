@@ -7,6 +7,8 @@
 //   - A file is deleted only after the table's newest metadata was found not to
 //     need it, and only if it is the table's own (sweep.go).
 //   - A cancelled call removes what it wrote and hasn't committed.
+//
+// It serves lakesql's other layers, and may change in any release. Embed package server.
 package govern
 
 import (

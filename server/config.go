@@ -21,7 +21,7 @@ import (
 // Config says where an engine keeps its tables, and what it may use. With the
 // zero value it queries files, keeps databases and views in memory, and makes no tables.
 type Config struct {
-	// Warehouse is the folder or s3:// URL under which new tables are made.
+	// Warehouse is the folder or URL under which new tables are made.
 	Warehouse string
 	// StateDir holds the embedded catalog. It defaults to a local Warehouse.
 	StateDir string

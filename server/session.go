@@ -131,7 +131,8 @@ func (s *Session) TableColumns(ctx context.Context, table string) ([]lake.Column
 
 // Import appends what next gives, until that is nil, to a table in one commit.
 // It makes the table from columns, and its database, if they are missing. The
-// batches are of lakesql's internal form, so this serves lakesql's own commands.
+// batches are of lakesql's internal form, so this and TableColumns serve only
+// lakesql's own commands, and may change in any release.
 func (s *Session) Import(ctx context.Context, table string, columns []lake.Column, next func() (*vector.Batch, error)) (rows int64, err error) {
 	return s.inner.Import(ctx, table, columns, next)
 }

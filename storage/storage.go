@@ -1,10 +1,11 @@
-// Package storage reads and writes objects in S3, Google Cloud Storage, Azure
-// and local files, and schedules and caches the downloads of scans.
+// Package storage reads and writes objects in S3, Google Cloud Storage, Azure,
+// HDFS and local files, and schedules and caches the downloads of scans.
 //
-// URLs are literal: nothing in them is percent-decoded.
-// Every error names its object. A read that
-// is given a Version returns bytes of that version or ErrChanged. A write is
-// seen whole or not at all.
+// URLs are literal: nothing in them is percent-decoded. Every error names its
+// object. A read that is given a Version returns bytes of that version or
+// ErrChanged. A write is seen whole or not at all.
+//
+// It serves lakesql's other layers, and may change in any release. Embed package server.
 package storage
 
 import (
