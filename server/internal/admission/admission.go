@@ -4,6 +4,7 @@
 // until the statement has had time to take its memory. Invariants:
 //   - A statement never waits when no other runs.
 //   - A small statement never waits, and the others start in the order in which they came.
+//   - Background work that waits holds up no statement.
 package admission
 
 import (
@@ -40,11 +41,20 @@ type Queue struct {
 // NewQueue returns an empty queue.
 func NewQueue(budget Budget) *Queue { return &Queue{budget: budget} }
 
-// Len returns how many statements run, and how many wait.
+// Len returns how many statements run, and how many wait. Background work doesn't count.
 func (q *Queue) Len() (running, waiting int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return len(q.running), len(q.waiting)
+	return countStatements(q.running), countStatements(q.waiting)
+}
+
+func countStatements(tickets []*Ticket) (count int) {
+	for _, t := range tickets {
+		if !t.background {
+			count++
+		}
+	}
+	return count
 }
 
 // Request describes a statement.
@@ -53,23 +63,25 @@ type Request struct {
 	Bytes func() int64
 	// Alone waits for all other statements to end, and keeps all but small ones out.
 	Alone bool
+	// Background waits behind all statements, even those that come later.
+	Background bool
 	// Waiting, if set, is called before the statement waits.
 	Waiting func()
 }
 
 // Ticket is a statement's place.
 type Ticket struct {
-	queue    *Queue
-	bytes    int64
-	alone    bool
-	admitted chan struct{}
-	started  time.Time
-	crowded  bool
+	queue             *Queue
+	bytes             int64
+	alone, background bool
+	admitted          chan struct{}
+	started           time.Time
+	crowded           bool
 }
 
 // Enter waits until the statement may run. The caller must then call Leave.
 func (q *Queue) Enter(ctx context.Context, request Request) (*Ticket, error) {
-	t := &Ticket{queue: q, bytes: q.budget.Limit() / largeShare, alone: request.Alone, admitted: make(chan struct{})}
+	t := &Ticket{queue: q, bytes: q.budget.Limit() / largeShare, alone: request.Alone, background: request.Background, admitted: make(chan struct{})}
 	if q.try(t, false) {
 		return t, nil
 	}
@@ -103,12 +115,16 @@ func (q *Queue) Enter(ctx context.Context, request Request) (*Ticket, error) {
 func (q *Queue) try(t *Ticket, wait bool) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.isSmall(t) || len(q.waiting) == 0 && q.fits(t) {
+	ahead := len(q.waiting)
+	if !t.background {
+		ahead = countStatements(q.waiting)
+	}
+	if q.isSmall(t) || ahead == 0 && q.fits(t) {
 		q.start(t)
 		return true
 	}
 	if wait {
-		q.waiting = append(q.waiting, t)
+		q.waiting = slices.Insert(q.waiting, ahead, t)
 	}
 	return false
 }

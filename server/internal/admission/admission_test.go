@@ -81,3 +81,26 @@ func TestAloneWaitsForOthersAndKeepsThemOut(t *testing.T) {
 		require.Empty(t, append(q.waiting, q.running...))
 	})
 }
+
+func TestBackgroundWorkThatWaitsHoldsUpNoStatement(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		memory := &budget{}
+		q := NewQueue(memory)
+		first := <-enter(t.Context(), q, Request{})
+		time.Sleep(settleTime)
+		memory.used.Store(limit * 7 / 10)
+		task := enter(t.Context(), q, Request{Background: true})
+		medium := enter(t.Context(), q, Request{Bytes: func() int64 { return limit / 20 }})
+		require.Len(t, medium, 1)
+		large := enter(t.Context(), q, Request{})
+		running, waiting := q.Len()
+		require.Equal(t, []int{2, 1}, []int{running, waiting})
+
+		(<-medium).Leave()
+		first.Leave()
+		synctest.Wait()
+		require.Empty(t, task)
+		(<-large).Leave()
+		require.NotNil(t, <-task)
+	})
+}

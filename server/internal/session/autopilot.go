@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/dolthub/go-mysql-server/sql"
 
@@ -21,7 +20,7 @@ import (
 // startAutopilot gives tasks the reach of a client with all privileges, since such a client can have them made.
 func (h *Host) startAutopilot(ctx context.Context) (err error) {
 	options := h.options.Autopilot
-	options.Host = &taskHost{Host: h}
+	options.Host = &taskHost{h}
 	h.autopilot, err = h.governor.NewAutopilot(storage.WithLocalGuard(ctx, h.options.Policy.CheckTableFile), options)
 	return err
 }
@@ -30,27 +29,20 @@ func (h *Host) startAutopilot(ctx context.Context) (err error) {
 func (h *Host) Autopilot() *govern.Autopilot { return h.autopilot }
 
 // taskHost lets tasks take turns with statements.
-type taskHost struct {
-	*Host
-	admitted atomic.Int64
-}
+type taskHost struct{ *Host }
 
 func (h *taskHost) Admit(ctx context.Context, bytes int64) (leave func(), err error) {
-	ticket, err := h.queue.Enter(ctx, admission.Request{Bytes: func() int64 { return bytes }})
+	ticket, err := h.queue.Enter(ctx, admission.Request{Bytes: func() int64 { return bytes }, Background: true})
 	if err != nil {
 		return nil, err
 	}
-	h.admitted.Add(1)
-	return func() {
-		h.admitted.Add(-1)
-		ticket.Leave()
-	}, nil
+	return func() { ticket.Leave() }, nil
 }
 
 // IsBusy is false while a statement waits for memory, which the sooner a task ends, the sooner it gets.
 func (h *taskHost) IsBusy() bool {
 	running, waiting := h.queue.Len()
-	return int64(running) > h.admitted.Load() && waiting == 0
+	return running > 0 && waiting == 0
 }
 
 func (*taskHost) IsReadOnly() bool {
