@@ -50,8 +50,8 @@ func (st *statement) createTable(create *dialect.CreateTable) (rows int64, err e
 	created, err := st.host.options.Catalog.CreateTable(st.ctx, name, definition, create.OrReplace)
 	if err == nil {
 		err = st.commitAfter(created, func(created *catalog.Transaction) error {
-			if create.Source == nil {
-				return checkWriteProperties(created)
+			if err := checkWriteProperties(created); err != nil || create.Source == nil {
+				return err
 			}
 			result, err := st.apply(created, "", &insertion{statement: st, Insert: &dialect.Insert{Table: create.Name, Columns: selected, Source: create.Source}})
 			if err == nil {
