@@ -116,12 +116,24 @@ func (s *steering) runNow() error {
 	if kind := new(policy.Kind); kind.UnmarshalText([]byte(s.call.arguments.Text("kind"))) == nil {
 		kinds = kind.Set()
 	}
-	tasks, err := s.pilot.RunNow(s.ctx, s.Table, kinds)
-	for i := 0; i < len(tasks) && err == nil; i++ {
-		// One that waits for a retry or a transaction may do so for long, and that transaction may be the caller's.
-		_, err = s.report(tasks[i].ID, func(t *queue.Task) bool { return !s.call.arguments.Flag("wait", true) || !t.NotBefore.IsZero() })
+	// What a rewrite would outdate gives way to it, and gets its turn in a later round. No kind has two.
+	for skipped, goesOn := policy.Set(0), true; goesOn; skipped |= policy.Every &^ policy.Harmless {
+		tasks, err := s.pilot.RunNow(s.ctx, s.Table, kinds, skipped)
+		if err != nil {
+			return err
+		}
+		goesOn = false
+		for _, task := range tasks {
+			// One that waits for a retry or a transaction may do so for long, and that transaction may be the caller's.
+			task, err := s.report(task.ID, func(t *queue.Task) bool { return !s.call.arguments.Flag("wait", true) || !t.NotBefore.IsZero() })
+			if err != nil {
+				return err
+			}
+			skipped |= task.Kind.Set()
+			goesOn = goesOn || kinds == 0 && task.Kind.Rewrites() && task.State == queue.Succeeded
+		}
 	}
-	return err
+	return nil
 }
 
 func (s *steering) cancel(id int64) error {

@@ -32,7 +32,9 @@ type visit struct {
 	lane *lane
 	// kinds are looked at. What was noted of the mended ones no longer holds.
 	kinds, mended policy.Set
-	source        Source
+	// skipped are left out of a Manual visit that names no kinds.
+	skipped policy.Set
+	source  Source
 
 	table  Table
 	policy policy.Policy
@@ -49,8 +51,8 @@ func isMissing(err error) bool {
 	return errors.Is(err, catalog.ErrNoTable) || errors.Is(err, catalog.ErrNoDatabase)
 }
 
-// RunNow examines a table for a user, and returns the tasks that it then has. With no kinds, those of its policy are looked at.
-func (p *Pilot) RunNow(ctx context.Context, name catalog.Name, kinds policy.Set) ([]*queue.Task, error) {
+// RunNow examines a table for a user, and returns the tasks that it then has. With no kinds, those of its policy are looked at, but for the skipped ones.
+func (p *Pilot) RunNow(ctx context.Context, name catalog.Name, kinds, skipped policy.Set) ([]*queue.Task, error) {
 	table, err := p.open(ctx, name)
 	if err == nil {
 		err = p.FlushWorkload(ctx)
@@ -61,7 +63,7 @@ func (p *Pilot) RunNow(ctx context.Context, name catalog.Name, kinds policy.Set)
 	if format, applicable := table.Format(); kinds&^applicable != 0 {
 		return nil, sqlerr.New(sqlerr.NotSupported, "%s has the format %s, which takes no task of that kind", table.Name(), format)
 	}
-	v := &visit{Pilot: p, lane: p.laneOf(p.lake.SourceOf(table.Name().Database)), kinds: kinds, source: Manual}
+	v := &visit{Pilot: p, lane: p.laneOf(p.lake.SourceOf(table.Name().Database)), kinds: kinds, skipped: skipped, source: Manual}
 	err = v.run(ctx, table.Name())
 	return v.tasks, err
 }
@@ -99,12 +101,15 @@ func (v *visit) examine(ctx context.Context) (err error) {
 	lastVersion := v.record.Version
 	err = v.renewRecord(ctx)
 	if v.record.Format = format; v.source == Manual {
-		v.kinds = cmp.Or(v.kinds, v.policy.OnRequest)
+		v.kinds = cmp.Or(v.kinds, v.policy.OnRequest&^v.skipped)
 	} else {
 		v.kinds = (v.kinds | v.record.unvisited()) & v.policy.Kinds
 	}
-	if err != nil || v.policy.Mode == policy.Off && v.source != Manual {
+	if err != nil {
 		return err
+	} else if v.policy.Mode == policy.Off && v.source != Manual {
+		v.record.Totals, v.record.Notes = nil, nil // nothing would keep up to date what a user's run has found
+		return nil
 	}
 	needsTotals := v.record.Totals == nil || v.record.Version != lastVersion || v.mended != 0 || applicable&policy.Harmless == 0
 	report, err := v.look(ctx, v.table, examine.Request{Kinds: v.kinds, Policy: &v.policy, NeedsTotals: needsTotals}, v.source == Manual)
@@ -210,7 +215,7 @@ func (v *visit) act(ctx context.Context, findings map[policy.Kind]examine.Findin
 			task, err := v.makeTask(ctx, kind, finding, &note)
 			if err != nil {
 				return err
-			} else if task != nil && task.Error == "" && (kind == policy.Clustering || kind == policy.Compaction) {
+			} else if task != nil && task.Error == "" && kind.Rewrites() {
 				rewrite = task
 			}
 		}

@@ -38,6 +38,9 @@ func (k *Kind) UnmarshalText(name []byte) error {
 	return nil
 }
 
+// Rewrites reports whether the kind replaces data files, which outdates manifests and statistics.
+func (k Kind) Rewrites() bool { return k == Clustering || k == Compaction }
+
 // Set returns the set of k alone.
 func (k Kind) Set() Set { return 1 << k }
 
