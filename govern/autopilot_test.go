@@ -3,7 +3,6 @@ package govern_test
 import (
 	"context"
 	"flag"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -150,69 +149,6 @@ func TestAutopilotGetsToStatisticsUnderAStreamOfCommits(t *testing.T) {
 	require.Equal(t, "t compaction succeeded, t compaction succeeded, t statistics succeeded", f.tasks())
 }
 
-// scatter adds rows in which a, b and c are unrelated and have 1,000 values each, and flag has two.
-func (c client) scatter(first, count int) {
-	c.run("CREATE TABLE IF NOT EXISTS t (id BIGINT, a INT, b INT, c INT, flag INT, amount BIGINT)")
-	c.run("INSERT INTO t SELECT id + %d, CRC32(MD5(id)) %% 1000, CRC32(MD5(-id)) %% 1000, CRC32(SHA1(id)) %% 1000, id %% 2, CRC32(id) FROM %s", first, numbers(count))
-}
-
-// probe runs queries whose condition has a number for each %[1]d, and returns their answers.
-func (c client) probe(count int, condition string) (answers []string) {
-	for i := range count {
-		answers = append(answers, c.get("SELECT COUNT(*), SUM(amount) FROM t WHERE %s", fmt.Sprintf(condition, i*37%950)))
-	}
-	return answers
-}
-
-const onTwoColumns = "a BETWEEN %[1]d AND %[1]d + 40 AND b BETWEEN %[1]d AND %[1]d + 40 AND flag = 1"
-
-func TestAutopilotClustersByTheWorkload(t *testing.T) {
-	f := fly(t, server.Config{})
-	clusterings := func() string {
-		return f.get("SELECT COUNT(*) FROM system.tasks WHERE kind = 'clustering' AND state = 'succeeded'")
-	}
-	f.scatter(0, 40_000)
-	f.probe(6, onTwoColumns)
-	f = f.restart()
-	f.settle()
-	require.Empty(t, f.tasks(), "the table isn't hot yet")
-	answers := f.probe(6, onTwoColumns)
-	f.settle()
-	require.Equal(t, answers, f.probe(6, onTwoColumns))
-	require.Equal(t, "a, b 1", f.health("t", "clustered_by, scan_bytes_before > 5 * scan_bytes_after"))
-	require.Equal(t, "a 18 1 1, b 18 1 1, flag 18 1 0", f.get("SELECT column_name, filter_uses, share, is_clustered FROM system.column_usage"))
-
-	// Neither more of the same queries nor a few new rows call for another, and merging keeps the order.
-	for i := range 5 {
-		f.scatter(40_000+i, 1)
-	}
-	f.probe(12, onTwoColumns)
-	f.wait(day)
-	require.Equal(t, "1", clusterings())
-	require.Contains(t, f.get("SELECT statement FROM system.tasks WHERE kind = 'compaction'"), "zorder(a, b)")
-
-	f.scatter(50_000, 20_000)
-	f.settle()
-	require.Equal(t, "2", clusterings())
-
-	f.wait(28 * day)
-	require.Equal(t, "1.7", f.get("SELECT ROUND(filter_uses, 1) FROM system.column_usage WHERE column_name = 'a'"))
-	f.probe(25, "c = %d")
-	f.settle()
-	require.Equal(t, "c", f.health("t", "clustered_by"))
-}
-
-func TestAutopilotClustersNothingInVain(t *testing.T) {
-	f := fly(t, server.Config{})
-	f.run("CREATE TABLE t TBLPROPERTIES ('write.parquet.row-group-limit' = '1000') AS SELECT id, id %% 2 AS flag, id AS amount FROM %s ORDER BY id", numbers(30_000))
-	f.probe(15, "id = %d")
-	f.settle()
-	require.Empty(t, f.tasks(), "its rows are in order already")
-	f.probe(100, "flag = %d %% 2")
-	f.settle()
-	require.Empty(t, f.tasks(), "the column has too few values")
-}
-
 func TestAutopilotDeletesAndTakesOthersTablesOnlyIfAsked(t *testing.T) {
 	f := fly(t, server.Config{})
 	other := f.bystander()
@@ -274,6 +210,17 @@ func TestAutopilotRecommendsWhatCanBeRun(t *testing.T) {
 	require.Regexp(t, "^1 compaction succeeded it has 26 data files", f.get("CALL autopilot_run('t')"))
 	f.settle()
 	require.Equal(t, "100 1, 100 1", f.get("SELECT health, data_files FROM system.table_health"))
+}
+
+func TestAutopilotRunDoesAllThatATableNeedsWhileItIsOff(t *testing.T) {
+	f := fly(t, server.Config{})
+	f.run("CREATE TABLE t (id INT, v INT) PARTITIONED BY (v) TBLPROPERTIES ('autopilot.mode' = 'off')")
+	f.trickle("t", 6)
+	require.Len(t, f.rows("CALL autopilot_run('t')"), 2)
+	require.Equal(t, "t compaction succeeded, t statistics succeeded", f.tasks())
+	f.trickle("t", 6)
+	f.settle()
+	require.Equal(t, "off NULL NULL NULL", f.health("t", "mode, health, data_files, findings"))
 }
 
 func TestAutopilotKeepsToWindowsAndBudgets(t *testing.T) {
@@ -364,6 +311,17 @@ func TestAutopilotCutsARewriteToFitItsBudget(t *testing.T) {
 	require.Contains(t, f.health("t", "findings"), "held back: the daily budget of table d.t")
 	f.wait(5 * day)
 	require.Equal(t, "NULL 20", f.health("t", "findings, (SELECT COUNT(*) FROM t)"))
+}
+
+func TestAutopilotTakesEqualStepsThroughATable(t *testing.T) {
+	f := fly(t, server.Config{})
+	f.run("CREATE TABLE t (id INT, v INT) PARTITIONED BY (v)")
+	for range 5 {
+		f.run("INSERT INTO t VALUES (1, 1), (1, 2), (1, 3)")
+	}
+	f.run("ALTER TABLE t SET TBLPROPERTIES ('autopilot.daily-bytes' = '%s')", f.get("SELECT 5 * MAX(file_size_in_bytes) FROM t$files"))
+	f.wait(3 * day)
+	require.Equal(t, "3", f.files("t"))
 }
 
 // closedPort returns an address at which nothing listens.

@@ -34,14 +34,16 @@ func (j *job) rewritePositionDeleteFiles() error {
 		if err != nil {
 			return err
 		} else if j.dryRun {
-			for _, file := range filesOf(groups) {
+			for _, file := range compact.FilesOf(groups) {
 				j.addRow("rewrite delete file", file.URL, file.SizeBytes, describeFile(file))
 			}
 			return nil
 		}
 		for _, batch := range j.batches(groups) {
 			j.stage("rewriting deletes", 0)
-			tx, err := j.change(func(tx *catalog.Transaction) error { return tx.RewritePositionDeletes(j.ctx, "", filesOf(batch)) })
+			tx, err := j.change(func(tx *catalog.Transaction) error {
+				return tx.RewritePositionDeletes(j.ctx, "", compact.FilesOf(batch))
+			})
 			if err != nil {
 				return err
 			}

@@ -71,7 +71,7 @@ func (c checkup) smallFiles() error {
 	small := slices.DeleteFunc(slices.Clone(c.files), func(file *catalog.File) bool { return file.SizeBytes >= c.rules.MinBytes })
 	rules := c.rules
 	rules.DeleteShare = math.Inf(1)
-	mergeable := len(filesOf(compact.Plan(c.table, small, rules, c.sortOrder())))
+	mergeable := len(compact.FilesOf(compact.Plan(c.table, small, rules, c.sortOrder())))
 	detail := fmt.Sprintf("%d of %d data files are below %s, and %d of them can be merged", len(small), len(c.files), memory.FormatBytes(rules.MinBytes), mergeable)
 	c.report("small_files", mergeable > 0, float64(len(small)), detail, "rewrite_data_files")
 	return nil

@@ -187,7 +187,7 @@ func (c *compaction) run(groups []*compact.Group) error {
 			return c.afterProgress(err)
 		}
 		c.warn("some files were left as they are: %v", err)
-		c.failed += int64(len(filesOf(batch)))
+		c.failed += int64(len(compact.FilesOf(batch)))
 	}
 	return nil
 }
@@ -207,10 +207,6 @@ func (j *job) batches(groups []*compact.Group) [][]*compact.Group {
 		commits = j.args.Int("partial-progress.max-commits", 10)
 	}
 	return slices.Collect(slices.Chunk(groups, int(max(int64(len(groups))-1, 0)/commits+1)))
-}
-
-func filesOf(groups []*compact.Group) []*catalog.File {
-	return slices.Concat(plan.Map(groups, func(g *compact.Group) []*catalog.File { return g.Files })...)
 }
 
 // summary tells later rewrites how these files were made.
@@ -237,7 +233,7 @@ func (c *compaction) rewrite(groups []*compact.Group) error {
 		return err
 	})
 	change := catalog.Rewrite{
-		Branch: r.Version.Ref, Inputs: filesOf(groups), SpecID: r.Rules.SpecID, Sorted: c.isTableOrder,
+		Branch: r.Version.Ref, Inputs: compact.FilesOf(groups), SpecID: r.Rules.SpecID, Sorted: c.isTableOrder,
 		NewSequenceNumber: !c.args.Flag("use-starting-sequence-number", true),
 		Traces:            map[*catalog.File]catalog.Trace{}, Summary: c.summary(),
 	}

@@ -52,13 +52,14 @@ func (j *job) rewriteOnSpark() error {
 }
 
 func (r *sparkRewrite) run() (err error) {
-	if groups, err := r.plan(); err != nil {
+	groups, err := r.plan()
+	if err != nil {
 		return err
 	} else if len(groups) == 0 {
 		// Spark would rewrite its own last output again, which the plan knows not to do.
 		return r.compaction.run(nil)
 	}
-	arguments, err := r.arguments()
+	arguments, err := r.arguments(groups)
 	if err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (r *sparkRewrite) run() (err error) {
 	return r.publish()
 }
 
-func (r *sparkRewrite) arguments() (map[string]string, error) {
+func (r *sparkRewrite) arguments(groups []*compact.Group) (map[string]string, error) {
 	arguments, err := r.sparkArguments("rewrite_data_files")
 	if err != nil {
 		return nil, err
@@ -95,6 +96,16 @@ func (r *sparkRewrite) arguments() (map[string]string, error) {
 	spec, err := r.table.WriteSpec(r.rewriter.Rules.SpecID, "")
 	if err != nil {
 		return nil, err
+	}
+	if r.session.background != nil {
+		if filter, err := spark.Partitions(r.table, compact.FilesOf(groups)); err != nil {
+			return nil, err
+		} else if filter != nil {
+			condition, err := spark.Condition(filter, spec.Columns)
+			if arguments[where.Name] = spark.Literal(condition); err != nil {
+				return nil, err
+			}
+		}
 	}
 	order := r.rewriter.Order
 	for _, column := range order.Curve {

@@ -28,6 +28,8 @@ import (
 type faultySpark struct {
 	t       *testing.T
 	rewrite func(branch string)
+	// lastCall is the request that had a branch rewritten.
+	lastCall string
 }
 
 var branchArgument = regexp.MustCompile("`branch` => '(.*?)'")
@@ -48,6 +50,7 @@ func (s *faultySpark) handle(_ any, stream grpc.ServerStream) error {
 		return stream.SendMsg(reply)
 	}
 	if branch := branchArgument.FindStringSubmatch(protojson.Format(request)); branch != nil {
+		s.lastCall = protojson.Format(request)
 		s.rewrite(branch[1])
 	}
 	schema := arrow.NewSchema([]arrow.Field{{Name: "failed_data_files_count", Type: arrow.PrimitiveTypes.Int32}}, nil)
@@ -61,20 +64,25 @@ func (s *faultySpark) handle(_ any, stream grpc.ServerStream) error {
 	return stream.SendMsg(reply)
 }
 
-// lakeWithSpark returns a lake whose table t has the ids 1 to 5 in five files.
-func lakeWithSpark(t *testing.T) (c client, spark *faultySpark, stop func()) {
+func startSpark(t *testing.T) (spark *faultySpark, address string, stop func()) {
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	spark = &faultySpark{t: t}
 	service := grpc.NewServer(grpc.UnknownServiceHandler(spark.handle))
 	go func() { _ = service.Serve(socket) }()
 	t.Cleanup(service.Stop)
-	c = connect(t, server.Config{Warehouse: t.TempDir(), Spark: "sc://" + socket.Addr().String()})
+	return spark, "sc://" + socket.Addr().String(), func() { service.Stop(); _ = socket.Close() }
+}
+
+// lakeWithSpark returns a lake whose table t has the ids 1 to 5 in five files.
+func lakeWithSpark(t *testing.T) (c client, spark *faultySpark, stop func()) {
+	spark, address, stop := startSpark(t)
+	c = connect(t, server.Config{Warehouse: t.TempDir(), Spark: address})
 	c.run("CREATE TABLE t (id INT)")
 	for id := range 5 {
 		c.run("INSERT INTO t VALUES (%d)", id+1)
 	}
-	return c, spark, func() { service.Stop(); _ = socket.Close() }
+	return c, spark, stop
 }
 
 const rewriteOnSpark = "CALL rewrite_data_files('t', executor => 'spark')"

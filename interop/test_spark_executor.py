@@ -243,6 +243,41 @@ def test_the_autopilot_sends_large_tasks_to_spark(spark_lake: Lake) -> None:
     assert lake.count("piloted.large$snapshots WHERE summary->>'$.\"engine-name\"' = 'spark'") == 1
 
 
+def test_spark_clusters_only_the_partitions_that_need_it(spark_lake: Lake) -> None:
+    lake = spark_lake
+    lake.ours.run("""CREATE TABLE growing (id INT, at TIMESTAMP(6), site TEXT, a BIGINT)
+        PARTITIONED BY (day(at), site) TBLPROPERTIES ('autopilot.spark-above' = '1KiB')""")
+    numbers = "WITH RECURSIVE k(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM k WHERE n < 109)"
+
+    def add(day: int, site: str) -> None:
+        lake.ours.run(f"""INSERT INTO growing {numbers} SELECT 110 * x.n + y.n,
+            TIMESTAMP '2026-01-0{day} 00:00:00' + INTERVAL x.n MINUTE, {site}, CRC32(x.n - y.n) FROM k x, k y""")
+
+    def files() -> set[Row]:
+        return set(lake.ours.run("SELECT file_path FROM growing$files"))
+
+    add(2, "'it''s'")
+    add(2, "NULL")
+    with Lakesql(*lake.flags, "--autopilot-default", "mode=off", autopilot=True) as server:
+        ours = server.connect()
+
+        def cluster() -> list[str]:
+            return [task[2] for task in ours.run("CALL autopilot_run('db.growing', 'clustering')")]
+
+        for _ in range(10):
+            ours.run("SELECT SUM(id) FROM db.growing WHERE a > 1000000000")
+        assert cluster() == ["succeeded"]
+        clustered = files()
+        add(1, "'it''s'")
+        add(3, "NULL")
+        before = files()
+        assert cluster() == ["succeeded"]
+        assert ours.run("SELECT executor FROM system.tasks WHERE table_name = 'growing'") == [("spark",)] * 2
+        assert files() & before == clustered
+        assert cluster() == []
+    assert lake.count("growing") == 4 * 110 * 110
+
+
 def test_a_task_on_spark_outlives_its_server_until_it_is_cancelled(spark_lake: Lake) -> None:
     lake, partitions = spark_lake, 1000
     lake.ours.run("""CREATE TABLE lasting (id INT) PARTITIONED BY (id)

@@ -68,6 +68,14 @@ func (g *Group) add(file *catalog.File) {
 	g.Files, g.Rows, g.SizeBytes = append(g.Files, file), g.Rows+file.Rows, g.SizeBytes+file.SizeBytes
 }
 
+// FilesOf returns those of all the groups.
+func FilesOf(groups []*Group) (files []*catalog.File) {
+	for _, g := range groups {
+		files = append(files, g.Files...)
+	}
+	return files
+}
+
 // DeletedRows estimates how many rows position deletes remove from each of some data files.
 // Those of a delete file that may be about several are spread evenly over their rows.
 func DeletedRows(files []*catalog.File) map[*catalog.File]float64 {

@@ -26,6 +26,8 @@ const (
 	staleShare = 0.2
 	// A clustering has paid off if queries scan less than this share of what they did.
 	paidOffShare = 0.8
+	// One that hasn't is tried again when the table has grown by this factor, which bounds the waste to twice its size.
+	retrialGrowth = 2
 	// maxSampledRows bounds what is read to count distinct values.
 	maxSampledRows = 20_000_000
 )
@@ -49,24 +51,34 @@ func (t *iceberg) clustering() (Finding, error) {
 	isKnown := last != nil && slices.Equal(last.Columns, names)
 	// What was measured since the last clustering must speak for a new one.
 	isMeasured := t.Usage.Cost.Queries+0.5 >= t.Policy.HotQueries
+	next := workload.Clustering{Columns: names, Rows: t.rows}
 	switch {
-	case isKnown && isMeasured && cost.Bytes > paidOffShare*last.BytesBefore:
-		return Finding{Text: fmt.Sprintf("clustering by %s hasn't paid off, and isn't repeated: queries scanned %s before it, and scan %s now",
-			strings.Join(names, ", "), memory.FormatBytes(int64(last.BytesBefore)), memory.FormatBytes(int64(cost.Bytes)))}, nil
 	case !isKnown && (!isMeasured || cost.Rows < minReadShare*float64(rowsOf(large))/float64(len(large))):
 		return Finding{}, nil
+	case !isKnown:
+	case !isMeasured || !last.IsWhole || last.HasPaidOff:
+		// The verdict stands, since queries scan more of a table that grows, however well it is ordered.
+		next = *last
+	case cost.Bytes <= paidOffShare*last.BytesBefore:
+		next = *last
+		next.HasPaidOff = true
+	case t.rows < retrialGrowth*last.Rows:
+		return Finding{Text: fmt.Sprintf("clustering by %s hasn't paid off, and isn't repeated until the table has doubled: queries scanned %s before it, and scan %s now",
+			strings.Join(names, ", "), memory.FormatBytes(int64(last.BytesBefore)), memory.FormatBytes(int64(cost.Bytes)))}, nil
+	default:
+		next.Sequence = last.Sequence
 	}
 	stale := t.stalePartitions(large, curve, isKnown)
 	if len(stale) == 0 {
 		return Finding{}, nil
 	}
 	call := t.call("rewrite_data_files")
-	call.SortOrder, call.Options = zorderOf(names), []string{"rewrite-all", "true"}
-	remedy, isWhole := t.rewrite(call, stale, t.Totals.SizeBytes)
-	if remedy.Clustering = (&workload.Clustering{Columns: names}); isWhole {
-		remedy.Clustering.Sequence = &t.head.SequenceNumber
-	} else if isKnown {
-		remedy.Clustering.Sequence = last.Sequence
+	call.SortOrder, call.Options = zorderOf(names), []string{rewriteAll, "true"}
+	remedy, isWhole, err := t.rewrite(call, stale)
+	if err != nil {
+		return Finding{}, err
+	} else if remedy.Clustering = &next; isWhole {
+		next.IsWhole, next.Sequence = true, &t.head.SequenceNumber
 	}
 	remedy.Score = t.Usage.Filtering * paidOffShare * cost.Bytes / float64(sizeOf(stale)+requestBytes)
 	uses := plan.Map(names, func(name string) string { return fmt.Sprintf("%.0f on %s", t.Usage.Columns[name].Uses, name) })

@@ -3,6 +3,7 @@ package examine
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ const (
 	wornShare, wornDeleteFiles = 0.1, 10
 	// maxLocalBytes bounds a task in this process, so that a large table gets better in steps.
 	maxLocalBytes = 16 << 30
+	rewriteAll    = "rewrite-all"
 )
 
 func (t *iceberg) compaction() (Finding, error) {
@@ -61,12 +63,15 @@ func (t *iceberg) compaction() (Finding, error) {
 		return cmp.Compare(a.SizeBytes/int64(len(a.Files)), b.SizeBytes/int64(len(b.Files)))
 	})
 	allBytes := sizeOf(groups)
-	remedy, _ := t.rewrite(call, groups, allBytes)
-	if limit := min(t.RoomBytes, maxLocalBytes); remedy.Bytes > limit && !remedy.Call.OnSpark {
+	remedy, _, err := t.rewrite(call, groups)
+	if limit := min(t.RoomBytes, maxLocalBytes); err == nil && remedy.Bytes > limit && !remedy.Call.OnSpark {
 		// No partition fits one task, but a part of one can be merged by itself.
 		if parts := compact.Plan(t.table, smallest(groups[0].Files, limit), rules, order); len(parts) > 0 {
-			remedy, _ = t.rewrite(call, parts, allBytes)
+			remedy = t.remedyOf(call, parts)
 		}
+	}
+	if err != nil {
+		return Finding{}, err
 	}
 	remedy.Score = t.score(spareFiles*requestBytes+deadBytes, allBytes)
 	return Finding{
@@ -146,8 +151,12 @@ func (t *iceberg) inheritedOrder(files []*catalog.File) (text string, order comp
 		}
 	}
 	text = newest.Summary[compact.OrderKey]
-	if c := t.Usage.Clustering; c != nil && c.At.After(newest.Time) && t.tableOrder.Fields == nil {
+	switch c := t.Usage.Clustering; {
+	case c == nil:
+	case t.tableOrder.Fields == nil && c.At.After(newest.Time):
 		text = zorderOf(c.Columns)
+	case t.tableOrder.Fields != nil && text == zorderOf(c.Columns):
+		text = "" // the owner has since declared an order, which wins over the autopilot's
 	}
 	order, err := compact.ParseOrder(text, t.columns)
 	if err != nil {
@@ -156,35 +165,53 @@ func (t *iceberg) inheritedOrder(files []*catalog.File) (text string, order comp
 	return text, order
 }
 
-// rewrite returns the remedy for as many of the groups as fit one task, and
-// whether that is all of them. Spark can't be told which files to take, and would rewrite sparkBytes.
-func (t *iceberg) rewrite(call Call, groups []*compact.Group, sparkBytes int64) (remedy *Remedy, isWhole bool) {
-	remedy = &Remedy{Call: call}
-	defer func() { remedy.Basis = fmt.Sprint(t.lastChange(), " ", remedy.Bytes, " ", call) }()
+// rewrite returns the remedy for as many of the groups as fit one task, and whether that is all of them.
+func (t *iceberg) rewrite(call Call, groups []*compact.Group) (remedy *Remedy, isWhole bool, err error) {
 	limit := min(t.RoomBytes, maxLocalBytes)
 	order, _ := compact.ParseOrder(call.SortOrder, t.columns) // without one there is no curve
 	if t.goesToSpark(call.Procedure, sizeOf(groups)) && !slices.ContainsFunc(order.Curve, func(i int) bool { return !spark.CanZOrder(t.columns[i]) }) {
-		if sparkBytes <= t.RoomBytes || !slices.ContainsFunc(groups, func(g *compact.Group) bool { return g.SizeBytes <= min(limit, t.Policy.SparkAboveBytes) }) {
-			remedy.Call.OnSpark, remedy.Bytes = true, sparkBytes
-			return remedy, true
-		}
 		limit = min(limit, t.Policy.SparkAboveBytes)
+		remedy, err = t.remedyOnSpark(call, groups)
+		if err != nil || remedy.Bytes <= t.RoomBytes || !slices.ContainsFunc(groups, func(g *compact.Group) bool { return g.SizeBytes <= limit }) {
+			return remedy, true, err
+		}
 	}
 	var chosen []*compact.Group
 	for _, g := range groups {
-		if remedy.Bytes+g.SizeBytes <= limit {
-			chosen, remedy.Bytes = append(chosen, g), remedy.Bytes+g.SizeBytes
+		if g.SizeBytes <= limit {
+			chosen, limit = append(chosen, g), limit-g.SizeBytes
 		}
 	}
 	if chosen == nil {
-		least := slices.MinFunc(groups, func(a, b *compact.Group) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
-		chosen, remedy.Bytes = []*compact.Group{least}, least.SizeBytes
+		chosen = append(chosen, slices.MinFunc(groups, func(a, b *compact.Group) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) }))
 	}
-	remedy.Call.Files = map[string]bool{}
-	for _, g := range chosen {
+	return t.remedyOf(call, chosen), len(chosen) == len(groups), nil
+}
+
+func (t *iceberg) remedyOf(call Call, groups []*compact.Group) *Remedy {
+	call.Files = map[string]bool{}
+	// Equal steps through a table differ in their partitions, or in the files that those before them have left.
+	var places uint32
+	for _, g := range groups {
+		places += crc32.ChecksumIEEE([]byte(g.Files[0].PartitionKey))
 		for _, file := range g.Files {
-			remedy.Call.Files[file.URL] = true
+			call.Files[file.URL] = true
 		}
 	}
-	return remedy, len(chosen) == len(groups)
+	return &Remedy{Call: call, Bytes: sizeOf(groups), Basis: fmt.Sprintln(t.lastChange(), sizeOf(groups), len(t.files), places, call)}
+}
+
+// remedyOnSpark counts what else Spark would rewrite, which is told the groups' partitions and not their files.
+func (t *iceberg) remedyOnSpark(call Call, groups []*compact.Group) (*Remedy, error) {
+	remedy := t.remedyOf(call, groups)
+	if remedy.Call.OnSpark = true; !slices.Contains(call.Options, rewriteAll) {
+		return remedy, nil
+	}
+	filter, err := spark.Partitions(t.table, compact.FilesOf(groups))
+	if err != nil {
+		return nil, err
+	}
+	taken, err := t.table.DataFiles(t.ctx, catalog.Version{}, filter)
+	remedy.Bytes = sizeOf(partitions(taken))
+	return remedy, err
 }

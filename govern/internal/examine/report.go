@@ -90,7 +90,7 @@ type Call struct {
 	// Options are keys and values in turn.
 	Options         []string
 	OnSpark, DryRun bool
-	// Files, unless nil, are the URLs of the only files to rewrite.
+	// Files, unless nil, are the URLs of the only files to rewrite. Spark is given their partitions.
 	Files map[string]bool
 }
 

@@ -76,8 +76,12 @@ type Clustering struct {
 	Columns []string `json:"columns"`
 	// At is the time of the table's newest snapshot after it. Queries on older ones say nothing of its worth.
 	At time.Time `json:"at"`
-	// BytesBefore is the mean of the filtering queries before these columns were chosen.
+	// A trial of the columns began when the table had so many Rows, and the filtering queries' mean was BytesBefore.
+	Rows        int64   `json:"rows"`
 	BytesBefore float64 `json:"bytes-before"`
+	// IsWhole says that the trial has reached all partitions, and HasPaidOff that the queries after that scanned less.
+	IsWhole    bool `json:"is-whole,omitempty"`
+	HasPaidOff bool `json:"has-paid-off,omitempty"`
 	// Sequence, unless nil, is the number up to which all files are in order. It outlasts the snapshots that say so.
 	Sequence *int64 `json:"sequence,omitempty"`
 }
@@ -123,10 +127,8 @@ func (u *Usage) Favourites() (names []string) {
 	return names
 }
 
-// NoteClustering starts the measurement of what a clustering is worth.
+// NoteClustering starts the measurement of what a clustering is worth. One without BytesBefore begins a trial.
 func (u *Usage) NoteClustering(done Clustering) {
-	if done.BytesBefore = u.Cost.Mean().Bytes; u.Clustering != nil && slices.Equal(u.Clustering.Columns, done.Columns) {
-		done.BytesBefore = u.Clustering.BytesBefore
-	}
+	done.BytesBefore = cmp.Or(done.BytesBefore, u.Cost.Mean().Bytes)
 	u.Clustering, u.Cost = &done, Cost{}
 }
