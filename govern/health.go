@@ -141,7 +141,7 @@ func (c checkup) expiring(expiry catalog.Expiry) (snapshots int, sizeBytes int64
 func (c checkup) clustering() error {
 	fields := c.sortOrder().Fields
 	if len(fields) == 0 || len(c.files) == 0 || fields[0].Transform.Kind == lake.Bucket {
-		c.report("clustering", false, nil, "there are no files, or no sort order by which they could be skipped")
+		c.report("clustering", false, nil, "only a declared sort order is checked, and the table has none that could skip files")
 		return nil
 	}
 	overlaps, unsorted := 0, 0
