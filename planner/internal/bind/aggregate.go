@@ -187,7 +187,7 @@ func extreme(kind plan.AggregateKind) func(aggregator, []*plan.Expr) *plan.Expr 
 		// Under a collation, the extreme is the first value in the order of its weights.
 		call := a.newCall(plan.PercentileValue, value.Type, value, double(0))
 		call.Order = []plan.SortKey{{Expr: a.Key(value), Descending: kind == plan.Max}}
-		return a.collatedLike(a.emit(call), value)
+		return a.Inheriting(a.emit(call), value)
 	}
 }
 
@@ -280,7 +280,7 @@ func (c *clause) groupConcat(e *ast.GroupConcatExpr) *plan.Expr {
 		call.Distinct = plan.Map(args, c.Key)
 		call.Order = append(call.Order, plan.Map(call.Distinct, func(key *plan.Expr) plan.SortKey { return plan.SortKey{Expr: key} })...)
 	}
-	return c.collatedLike(c.addAggregate(call), args...)
+	return c.Inheriting(c.addAggregate(call), args...)
 }
 
 func text(s string) *plan.Expr { return plan.Constant(types.StringValue(s)) }

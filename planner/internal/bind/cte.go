@@ -72,7 +72,7 @@ func (b *binder) sharing(name string, bind func() relation) func() relation {
 		output := plan.Map(sources, b.ids.Like)
 		result := relationOf(&plan.SharedScan{Shared: shared, Output: output, Sources: sources}, output)
 		for i, f := range result.fields {
-			result.fields[i].value = b.collatedLike(f.value, first.fields[i].value)
+			result.fields[i].value = b.Inheriting(f.value, first.fields[i].value)
 		}
 		return result
 	}

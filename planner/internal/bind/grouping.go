@@ -54,7 +54,7 @@ func (g *grouping) columnFor(e *plan.Expr) plan.Column {
 func (g *grouping) addKey(e *plan.Expr) *plan.Expr {
 	defer func() { g.listed++ }()
 	if result := g.resultOf(e); result != nil {
-		return g.collatedLike(result, e)
+		return g.Inheriting(result, e)
 	}
 	key := g.Key(e)
 	if g.resultOf(key) == nil {
@@ -63,7 +63,7 @@ func (g *grouping) addKey(e *plan.Expr) *plan.Expr {
 	if key != e {
 		g.calls = append(g.calls, plan.AggregateCall{Column: g.addResult(e).Column, Kind: plan.AnyValue, Args: []*plan.Expr{e}})
 	}
-	return g.collatedLike(g.resultOf(e), e)
+	return g.Inheriting(g.resultOf(e), e)
 }
 
 // repeatKey gives the key that was just listed again a column of its own, which a ROLLUP makes NULL sooner.

@@ -8,8 +8,6 @@ import (
 
 	"lakesql/internal/plan"
 	"lakesql/internal/sqlerr"
-	"lakesql/internal/types"
-	"lakesql/planner/internal/function/typing"
 )
 
 // relation is a bound query or table, with the names of its columns.
@@ -41,17 +39,6 @@ func (f field) column() plan.Column {
 		return nullable(f.value.Args[0]).Column()
 	}
 	return f.value.Column()
-}
-
-// collatedLike gives a column the COLLATE of the expressions that fill it.
-func (b *binder) collatedLike(column *plan.Expr, sources ...*plan.Expr) *plan.Expr {
-	if column.Type.Kind != types.String {
-		return column
-	}
-	if collation := b.CollationOf(sources...); collation.Coercibility == typing.Explicit && !collation.IsBytewise() {
-		return b.Collate(column, collation.ID.Name())
-	}
-	return column
 }
 
 func (f field) belongsTo(table ast.TableName) bool {
@@ -140,7 +127,7 @@ func (b *binder) materialize(r relation) relation {
 	for i, f := range fields {
 		if f.value.Op != plan.OpColumn || !present.Has(f.value.ID) {
 			added = append(added, plan.Assignment{Column: b.ids.New(f.name, f.value.Type, f.value.Nullable), Expr: f.value})
-			fields[i].value = b.collatedLike(added[len(added)-1].Ref(), f.value)
+			fields[i].value = b.Inheriting(added[len(added)-1].Ref(), f.value)
 		}
 	}
 	return relation{plan.NewProject(r.node, added...), fields}

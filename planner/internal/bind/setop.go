@@ -81,7 +81,7 @@ func (b *binder) concatenate(operands []relation, columns []plan.Column) relatio
 	}
 	result := relationOf(union, columns)
 	for i, f := range result.fields {
-		result.fields[i].value = b.collatedLike(f.value, plan.Map(operands, func(r relation) *plan.Expr { return r.fields[i].value })...)
+		result.fields[i].value = b.Inheriting(f.value, plan.Map(operands, func(r relation) *plan.Expr { return r.fields[i].value })...)
 	}
 	return result
 }
@@ -102,7 +102,7 @@ func (s scope) intersectOrExcept(syntax *ast.SetOp) relation {
 	left, right = s.converted(left, columns), s.converted(right, columns)
 	for i, f := range left.fields {
 		values := []*plan.Expr{f.value, right.fields[i].value}
-		left.fields[i].value, right.fields[i].value = s.collatedLike(values[0], values...), s.collatedLike(values[1], values...)
+		left.fields[i].value, right.fields[i].value = s.Inheriting(values[0], values...), s.Inheriting(values[1], values...)
 	}
 	join := &plan.Join{Kind: plan.SemiJoin}
 	if strings.HasPrefix(syntax.Type, ast.ExceptStr) {

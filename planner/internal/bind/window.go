@@ -221,10 +221,10 @@ func (b *block) addWindowCall(spec windowSpec, call plan.WindowCall) *plan.Expr 
 	call.Frame = spec.frame
 	for _, known := range window.Calls {
 		if known.Function == call.Function && known.N == call.N && known.Frame == call.Frame && known.Equal(call.AggregateCall) {
-			return b.collatedLike(known.Ref(), call.Args...)
+			return b.Inheriting(known.Ref(), call.Args...)
 		}
 	}
 	call.Column = b.ids.New(call.String(), call.Type, call.Nullable)
 	window.Calls = append(window.Calls, call)
-	return b.collatedLike(call.Ref(), call.Args...)
+	return b.Inheriting(call.Ref(), call.Args...)
 }

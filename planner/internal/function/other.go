@@ -18,7 +18,7 @@ const turnedOff sqlerr.Code = 1290
 var others = typing.Definitions{
 	"collation":    describing(func(c typing.Collation) *plan.Expr { return typing.String(c.ID.Name()) }),
 	"charset":      describing(func(c typing.Collation) *plan.Expr { return typing.String(c.ID.CharacterSet().Name()) }),
-	"coercibility": describing(func(c typing.Collation) *plan.Expr { return plan.Int(int64(c.Coercibility)) }),
+	"coercibility": describing(func(c typing.Collation) *plan.Expr { return plan.Int(int64(c.Coercibility.InMySQL())) }),
 	"sleep":        typing.Custom(sleep, typing.Double),
 	"load_file": typing.Custom(func(typing.Call) *plan.Expr {
 		sqlerr.Throwf(turnedOff, "LOAD_FILE is turned off")

@@ -22,7 +22,7 @@ func (b *Binder) once(operand *plan.Expr, build func(operand *plan.Expr) *plan.E
 	}
 	// No column of a query has the id 0.
 	inputs := []plan.Column{{Name: "operand", Type: operand.Type, Nullable: operand.Nullable}}
-	body, args := build(inputs[0].Ref()), []*plan.Expr{operand}
+	body, args := build(b.CollatedWith(inputs[0].Ref(), operand)), []*plan.Expr{operand}
 	body.Contains(func(part *plan.Expr) bool {
 		if part.Op == plan.OpColumn && plan.IndexOf(inputs, part.ID) < 0 {
 			inputs, args = append(inputs, part.Column()), append(args, part)

@@ -145,11 +145,11 @@ func (w walker) addInterval(start ast.Expr, interval *ast.IntervalExpr, subtract
 func (w walker) choice(e *ast.CaseExpr, subject *plan.Expr) *plan.Expr {
 	var conditions, results []*plan.Expr
 	for _, when := range e.Whens {
-		condition := w.bind(when.Cond)
-		if subject != nil {
-			condition = w.Compare(plan.OpEqual, subject, condition)
-		}
-		conditions, results = append(conditions, condition), append(results, w.bind(when.Val))
+		conditions, results = append(conditions, w.bind(when.Cond)), append(results, w.bind(when.Val))
+	}
+	if subject != nil {
+		subject = w.CollatedWith(subject, conditions...)
+		conditions = plan.Map(conditions, func(value *plan.Expr) *plan.Expr { return w.Compare(plan.OpEqual, subject, value) })
 	}
 	otherwise := plan.Null(types.NullType)
 	if e.Else != nil {

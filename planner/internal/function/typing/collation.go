@@ -20,17 +20,27 @@ const (
 	collateName = "collate"
 )
 
-// Coercibility says how readily a string takes another's collation. The numbers are MySQL's.
+// Coercibility says how readily a string takes another's collation. The numbers are MySQL's,
+// except for Inherited, which is that of a column of a view or derived table that has a COLLATE inside.
 type Coercibility int
 
 // The coercibilities, the firmest first.
 const (
 	Explicit  Coercibility = 0
+	Inherited Coercibility = 1
 	Implicit  Coercibility = 2
 	Coercible Coercibility = 4
 	Number    Coercibility = 5
 	Ignorable Coercibility = 6
 )
+
+// InMySQL returns the number that MySQL has for c.
+func (c Coercibility) InMySQL() int {
+	if c == Inherited {
+		return int(Implicit)
+	}
+	return int(c)
+}
 
 // Collation is a way to compare text.
 type Collation struct {
@@ -43,6 +53,9 @@ const lakeCollation = sql.Collation_utf8mb4_0900_bin
 
 // IsBytewise reports whether strings are equal only if their bytes are.
 func (c Collation) IsBytewise() bool { return c.ID == lakeCollation || c.ID == sql.Collation_binary }
+
+// NeedsWeights reports whether a COLLATE asks for another order than that of bytes.
+func (c Collation) NeedsWeights() bool { return c.Coercibility <= Inherited && !c.IsBytewise() }
 
 // IgnoresCase reports whether the cases of a letter are equal.
 func (c Collation) IgnoresCase() bool { return strings.HasSuffix(c.ID.Name(), "_ci") }
@@ -65,7 +78,33 @@ func (b *Builder) Collate(e *plan.Expr, name string) *plan.Expr {
 		charset := b.CollationOf(e).ID.CharacterSet()
 		sqlerr.Throwf(collationMismatch, "COLLATION '%s' is not valid for CHARACTER SET '%s'", name, charset.Name())
 	}
-	return plan.Call(&plan.Function{Name: collateName, NewKernel: kernel.Identity}, e.Type, uncollated(e), String(id.Name()))
+	return collated(e, Collation{id, Explicit})
+}
+
+func collated(e *plan.Expr, c Collation) *plan.Expr {
+	return plan.Call(&plan.Function{Name: collateName, NewKernel: kernel.Identity}, e.Type, uncollated(e), String(c.ID.Name()), plan.Int(int64(c.Coercibility)))
+}
+
+// Inheriting gives a column the COLLATE of the expressions that fill it, which yields to any other.
+func (b *Builder) Inheriting(column *plan.Expr, sources ...*plan.Expr) *plan.Expr {
+	if column.Type.Kind != types.String {
+		return column
+	}
+	if collation := b.CollationOf(sources...); collation.NeedsWeights() {
+		return collated(column, Collation{collation.ID, Inherited})
+	}
+	return column
+}
+
+// CollatedWith returns e with the firmest COLLATE among it and others, so that it compares alike with each.
+func (b *Builder) CollatedWith(e *plan.Expr, others ...*plan.Expr) *plan.Expr {
+	if e.Type.Kind != types.String {
+		return e
+	}
+	if collation := b.CollationOf(append([]*plan.Expr{e}, others...)...); collation.Coercibility <= Inherited && collation.ID != sql.Collation_binary {
+		return collated(e, collation)
+	}
+	return e
 }
 
 func uncollated(e *plan.Expr) *plan.Expr {
@@ -80,9 +119,12 @@ func (b *Builder) CollationOf(exprs ...*plan.Expr) Collation {
 	firmest := Collation{b.ctx.GetCollation(), Ignorable}
 	for _, e := range exprs {
 		switch own := b.ownCollation(e); {
+		case own.Coercibility == Inherited && firmest.ID == sql.Collation_binary && firmest.Coercibility <= Coercible:
+		case firmest.Coercibility == Inherited && isBinary(e):
+			firmest = own
 		case own.Coercibility < firmest.Coercibility, own.Coercibility == firmest.Coercibility && own.ID == sql.Collation_binary:
 			firmest = own
-		case own.Coercibility == Explicit && own.ID != firmest.ID:
+		case own.Coercibility <= Inherited && own.Coercibility == firmest.Coercibility && own.ID != firmest.ID:
 			sqlerr.Throwf(mixOfCollations, "Illegal mix of collations (%s,EXPLICIT) and (%s,EXPLICIT)", firmest.ID, own.ID)
 		}
 	}
@@ -98,7 +140,7 @@ func (b *Builder) ownCollation(e *plan.Expr) Collation {
 		own.Coercibility = Number
 	case e.Calls(collateName):
 		own.ID, _ = sql.ParseCollation("", e.Args[1].Value.S, false)
-		own.Coercibility = Explicit
+		own.Coercibility = Coercibility(e.Args[2].Value.N.Int64())
 	case e.Op == plan.OpColumn, e.Type.Kind == types.JSON:
 		own = Collation{lakeCollation, Implicit}
 	default:
@@ -117,7 +159,7 @@ func (b *Builder) Key(e *plan.Expr) *plan.Expr {
 	if e.Type.Kind == types.JSON {
 		return b.jsonKey(e)
 	}
-	if collation := b.CollationOf(e); collation.Coercibility == Explicit && !collation.IsBytewise() {
+	if collation := b.CollationOf(e); collation.NeedsWeights() {
 		return b.Weights(e, collation)
 	}
 	return e

@@ -54,6 +54,7 @@ func (b *Builder) Between(e, low, high *plan.Expr) *plan.Expr {
 	if e.Type.IsText() && (low.Type.IsNumeric() || high.Type.IsNumeric()) && e.Type.Kind != types.JSON {
 		e = b.Numeric(e)
 	}
+	e = b.CollatedWith(e, low, high)
 	return b.And(b.Compare(plan.OpGreaterOrEqual, e, low), b.Compare(plan.OpLessOrEqual, e, high))
 }
 
@@ -62,6 +63,7 @@ func (b *Builder) Between(e, low, high *plan.Expr) *plan.Expr {
 func (b *Builder) In(e *plan.Expr, list []*plan.Expr) *plan.Expr {
 	var sets [][]*plan.Expr
 	var others []*plan.Expr
+	e = b.CollatedWith(e, list...)
 	for _, item := range list {
 		equal := b.Compare(plan.OpEqual, e, item)
 		if equal.Op != plan.OpEqual || !equal.Args[1].IsConstant() {
