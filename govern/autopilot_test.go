@@ -302,6 +302,31 @@ func TestAutopilotTellsATableFromItsNamesake(t *testing.T) {
 	require.Equal(t, "t compaction cancelled, t compaction succeeded", f.tasks())
 }
 
+func TestAutopilotForgetsTheQueriesOfANamesake(t *testing.T) {
+	f := fly(t, server.Config{})
+	f.run("CREATE TABLE t AS SELECT 1 AS id; SELECT * FROM t WHERE id = 1")
+	f.settle()
+	require.Equal(t, "id", f.get("SELECT column_name FROM system.column_usage"))
+	f.run("DROP TABLE t; CREATE TABLE t (other INT)")
+	f.settle()
+	require.Empty(t, f.rows("SELECT column_name FROM system.column_usage"))
+}
+
+func TestAutopilotEndsTheTasksOfADetachedCatalog(t *testing.T) {
+	attached := t.TempDir()
+	f := fly(t, server.Config{Spark: "sc://" + closedPort(t), Attached: []catalog.Attachment{{Name: "old", URI: "sqlite:" + filepath.Join(attached, "catalog.db"), Warehouse: attached}}})
+	f.run("CREATE DATABASE old__d")
+	f.fragment("old__d.t", ", 'autopilot.spark-above' = '1KiB'")
+	f.settle()
+	require.Equal(t, "t compaction created", f.tasks())
+	config := f.engine.Config()
+	config.Attached = nil
+	require.NoError(t, f.engine.Close())
+	f = f.start(config)
+	f.settle()
+	require.Equal(t, "cancelled the table is gone", f.get("SELECT state, result FROM system.tasks"))
+}
+
 func TestAutopilotCutsARewriteToFitItsBudget(t *testing.T) {
 	f := fly(t, server.Config{})
 	f.fragment("t", ", 'autopilot.daily-bytes' = '3KiB'")

@@ -27,7 +27,7 @@ func postponed(why string, until time.Time) error {
 func (h handler) Run(ctx context.Context, run *queue.Run) (string, error) {
 	table, err := h.open(ctx, run.Table)
 	if isMissing(err) || err == nil && table.UUID() != run.UUID {
-		return "", obsolete("the table is gone")
+		return "", obsolete(goneWhy)
 	} else if err != nil {
 		return "", err
 	}

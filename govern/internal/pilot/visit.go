@@ -78,7 +78,8 @@ func (v *visit) run(ctx context.Context, name catalog.Name) (err error) {
 		v.Notify(v.table.Name(), v.source) // it is spelled otherwise, or its catalog has been discovered since
 		return errGone
 	} else if isMissing(err) {
-		return cmp.Or(workload.Shelf.Delete(ctx, v.ledger, name), Records.Delete(ctx, v.ledger, name), errGone)
+		// If its catalog has gone too, no queue would ever reach its tasks.
+		return cmp.Or(v.Queue.CancelWaiting(ctx, name, v.record.UUID, goneWhy, v.now()), workload.Shelf.Delete(ctx, v.ledger, name), Records.Delete(ctx, v.ledger, name), errGone)
 	} else if err == nil {
 		err = v.examine(ctx)
 	}
@@ -136,6 +137,9 @@ func (v *visit) renewRecord(ctx context.Context) (err error) {
 	if v.record.UUID != v.table.UUID() || v.record.Properties != properties {
 		if v.record.UUID != "" {
 			err = v.Queue.Wake(ctx, v.table.Name(), time.Time{}) // what its tasks wait for may have been lifted
+		}
+		if v.record.UUID != "" && v.record.UUID != v.table.UUID() {
+			err = cmp.Or(err, workload.Shelf.Edit(ctx, v.ledger, v.table.Name(), func(u *workload.Usage) { u.Decay(v.table.UUID(), v.now()) }))
 		}
 		v.record = Record{UUID: v.table.UUID(), Mode: v.policy.Mode, Properties: properties}
 	}
@@ -321,7 +325,7 @@ func (p *Pilot) isPaused(ctx context.Context, table catalog.Name) (bool, error) 
 	return isPaused, err
 }
 
-const pausedWhy = "the autopilot is paused"
+const pausedWhy, goneWhy = "the autopilot is paused", "the table is gone"
 
 func windowWhy(opens time.Time) string {
 	return "the next maintenance window opens on " + opens.Format("Mon at 15:04 -07:00")

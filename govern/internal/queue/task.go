@@ -138,6 +138,13 @@ func (s Tasks) Cancel(ctx context.Context, id int64, now time.Time) error {
 	return err
 }
 
+// CancelWaiting ends those of a table's tasks that aren't active.
+func (s Tasks) CancelWaiting(ctx context.Context, table catalog.Name, uuid, why string, now time.Time) error {
+	_, err := s.Ledger.Exec(ctx, `UPDATE @tasks SET state = 'cancelled', progress = '', result = $4, finished_ms = $5
+		WHERE db = $1 AND tbl = $2 AND uuid = $3 AND state = 'created'`, table.Database, table.Table, uuid, why, now.UnixMilli())
+	return err
+}
+
 // Finished tasks are kept this long, and this many.
 const (
 	keptFor   = 7 * 24 * time.Hour
