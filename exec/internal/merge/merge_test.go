@@ -37,7 +37,7 @@ func TestCachedLosersBelongToTheirDeletedRows(t *testing.T) {
 	})
 	for deleted := range uint64(2) {
 		newer.Deleted = roaring64.BitmapOf(deleted)
-		files := merger.Expand(t.Context(), &lake.Merge{Runs: [][]lake.File{{older}, {newer}}, Keys: keys, FileRanks: []int64{0, 1}, OnlyPuts: true})
+		files := merger.Expand(t.Context(), &lake.Merge{Runs: [][]lake.File{{older}, {newer}}, Keys: []int{0}, FileRanks: []int64{0, 1}, OnlyPuts: true})
 		require.Equal(t, []uint64{1 - deleted}, files[0].Deleted.ToArray())
 	}
 }
