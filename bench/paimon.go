@@ -32,7 +32,7 @@ func (s *suite) paimon() error {
 		{"A Paimon append table", table("appended"), false, 1.15},
 		{"A Paimon key table with five runs", table("keyed"), false, 3},
 		{"The same as a server's first query, which has no merge to remember", table("keyed"), true, 3},
-		{"The same rows under the partial-update engine, which merges for each query", table("partial"), false, 3},
+		{"The same rows under the partial-update engine, whose rows each query pieces together", table("partial"), false, 3},
 	} {
 		err := s.addLineitem("Paimon", folder, c.source, c.isFirstQuery)
 		if err == nil && !s.alone {

@@ -83,7 +83,8 @@ def warehouse(
         )
         env = {**s3.env, "HADOOP_CONF_DIR": str(cluster.conf)}
     paimon = java(shared_spark).Paimon(url, str(folder), options)
-    with Lakesql("--catalog", f"paimon:{url}", "--allow-path", folder, env=env) as server:
+    flags = ["--catalog", f"paimon:{url}", "--state-dir", f"{folder}/state", "--allow-path", str(folder)]
+    with Lakesql(*flags, env=env) as server:
         yield Warehouse(url, cold, paimon, server, server.connect())
 
 

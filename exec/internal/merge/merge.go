@@ -5,7 +5,9 @@
 // the files like any others, with all of its pruning. The outcome is cached.
 //
 // Where a row is pieced together from its versions, or its values need a cast,
-// the wanted columns are merged and the rows are made here, after the scan.
+// the rows are made here, after the scan. The merge of the keys then gives
+// recipes, which are cached too (recipe.go). They say how many rows to read of
+// each run (assembly.go), and which of those fill the NULLs of others (rows.go).
 //
 // Both cut the sorted runs into windows of keys (walk.go), and find the versions
 // of each key within a window by hashing (window.go).
@@ -41,7 +43,7 @@ type Merger struct {
 
 	mu     sync.Mutex
 	toMake []*lake.Merge
-	making []*walk
+	making []*assembly
 }
 
 // New returns a merger for a scan with these options.
@@ -86,18 +88,30 @@ func (m *Merger) needsCast(file lake.File) bool {
 	return false
 }
 
-// losers returns for each file the rows that aren't the newest of their key, or that take it back.
-func (m *Merger) losers(ctx context.Context, merge *lake.Merge, files []lake.File) []*roaring64.Bitmap {
-	name := fmt.Appendf(nil, "merge %v %v %v", merge.Order, merge.Descending, merge.Retractions)
-	for _, file := range files {
-		if name = fmt.Appendf(name, " %s", file.URL); file.Deleted != nil {
-			// Two branches, or a table that was rolled back, may delete other rows of the same files.
-			deleted, err := file.Deleted.ToBytes()
-			sqlerr.Check(err)
-			name = fmt.Appendf(name, " %x", maphash.Bytes(textSeed, deleted))
+// cacheName holds all that the outcome of a merge depends on.
+func (m *Merger) cacheName(outcome string, merge *lake.Merge) string {
+	name := fmt.Appendf(nil, "%s %v %v %v", outcome, merge.Descending, merge.Retractions, merge.Partial)
+	for _, i := range merge.Order {
+		column := m.options.Table.Columns()[i]
+		name = fmt.Appendf(name, " %q %v", column.Name, column.Type)
+	}
+	for _, run := range merge.Runs {
+		name = append(name, ';')
+		for _, file := range run {
+			if name = fmt.Appendf(name, " %s", file.URL); file.Deleted != nil {
+				// Two branches, or a table that was rolled back, may delete other rows of the same files.
+				deleted, err := file.Deleted.ToBytes()
+				sqlerr.Check(err)
+				name = fmt.Appendf(name, " %x", maphash.Bytes(textSeed, deleted))
+			}
 		}
 	}
-	packed := m.options.Footers.Remember(string(name), func() []byte {
+	return string(name)
+}
+
+// losers returns for each file the rows that aren't the newest of their key, or that take it back.
+func (m *Merger) losers(ctx context.Context, merge *lake.Merge, files []lake.File) []*roaring64.Bitmap {
+	packed := m.options.Footers.Remember(m.cacheName("losers", merge), func() []byte {
 		m.turns <- struct{}{}
 		defer func() { <-m.turns }()
 		var out bytes.Buffer

@@ -2,9 +2,12 @@ package merge
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 
 	"lakesql/exec/internal/scan"
+	"lakesql/internal/lake"
+	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
 
@@ -13,39 +16,86 @@ import (
 // after the scan's last morsel. Several workers may call it: each takes a merge
 // of its own while there are any, and then helps with another's. It throws.
 func (m *Merger) Rows(ctx context.Context, push func(*vector.Batch) bool) {
-	for w := m.take(ctx); w != nil && m.makeRows(w, push); w = m.take(ctx) {
+	var k *maker
+	for wantsMore := true; wantsMore; {
+		merge, a := m.take(ctx)
+		if merge == nil {
+			return
+		} else if k == nil {
+			k = &maker{Merger: m, push: push, made: make([]vector.Vector, len(m.columns))}
+		}
+		if a == nil {
+			wantsMore = k.castFile(ctx, merge.Runs[0][0])
+		} else {
+			wantsMore = k.assemble(a)
+		}
 	}
 }
 
-func (m *Merger) take(ctx context.Context) *walk {
+// take returns no assembly for a merge without keys.
+func (m *Merger) take(ctx context.Context) (*lake.Merge, *assembly) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.toMake) > 0 {
-		m.making, m.toMake = append(m.making, newWalk(ctx, m.options, m.toMake[0], m.columns)), m.toMake[1:]
+		merge := m.toMake[0]
+		if m.toMake = m.toMake[1:]; len(merge.Keys) == 0 {
+			return merge, nil
+		}
+		m.making = append(m.making, m.startAssembly(ctx, merge))
 	} else if len(m.making) == 0 {
-		return nil
+		return nil, nil
 	} else {
 		m.making = append(m.making[1:], m.making[0])
 	}
-	return m.making[len(m.making)-1]
+	a := m.making[len(m.making)-1]
+	a.workers++
+	return a.merge, a
 }
 
-func (m *Merger) makeRows(w *walk, push func(*vector.Batch) bool) (wantsMore bool) {
-	// A consumer that wants no more speaks for the whole scan, so the walk can end with the first worker that leaves it.
-	defer func() {
-		w.close()
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.making = slices.DeleteFunc(m.making, func(other *walk) bool { return other == w })
-	}()
-	k := &maker{window: newWindow(w), options: m.options, columns: m.columns, sources: make([][]int32, len(m.columns)), made: make([]vector.Vector, len(m.columns))}
-	defer k.free()
-	for _, spec := range m.options.Filters {
-		k.filters = append(k.filters, spec.New())
+// leave keeps further workers from an assembly, since it is done or the scan is.
+func (m *Merger) leave(a *assembly) {
+	m.mu.Lock()
+	m.making = slices.DeleteFunc(m.making, func(other *assembly) bool { return other == a })
+	a.workers--
+	isLast := a.workers == 0
+	m.mu.Unlock()
+	if isLast {
+		a.close()
 	}
-	for k.next() {
-		for rows := range slices.Chunk(k.resolve(), m.options.BatchRows) {
-			if rows = k.filter(rows); len(rows) > 0 && !push(k.gather(m.options.Output, rows)) {
+}
+
+// maker makes the rows of one worker.
+type maker struct {
+	*Merger
+	push    func(*vector.Batch) bool
+	filters []scan.Filter
+	// lost has a bitmap for each piece of a kit, and column one of their columns.
+	lost   []vector.Bitmap
+	column []*vector.Vector
+	rows   []int32
+	made   []vector.Vector
+}
+
+func (k *maker) castFile(ctx context.Context, file lake.File) (wantsMore bool) {
+	source := openSource(ctx, k.options, file, layout{columns: k.columns})
+	defer source.close()
+	for batch := source.next(); batch != nil; batch = source.next() {
+		if k.rows = append(k.rows[:0], vector.AllRows(batch.Len)...); !k.emit(batch, k.rows) {
+			return false
+		}
+	}
+	return true
+}
+
+func (k *maker) assemble(a *assembly) (wantsMore bool) {
+	defer k.leave(a)
+	for kit := a.next(nil); kit != nil; kit = a.next(kit) {
+		k.markLosers(kit)
+		for i := 0; a.merge.Partial && i < len(k.columns); i++ {
+			k.fillNulls(kit, i)
+		}
+		for run, piece := range kit.pieces {
+			if !k.emit(piece, k.survivors(k.lost[run], piece.Len)) {
 				return false
 			}
 		}
@@ -53,74 +103,97 @@ func (m *Merger) makeRows(w *walk, push func(*vector.Batch) bool) (wantsMore boo
 	return true
 }
 
-// maker makes the rows of one worker's windows.
-type maker struct {
-	*window
-	options scan.Options
-	columns []int
-	filters []scan.Filter
-	rows    []int32
-	// sources gives, for a column in which versions fill each other's NULLs, the version that has each row's value. It is empty for the others.
-	sources [][]int32
-	picked  []int32
-	made    []vector.Vector
+// markLosers also marks the bits beyond each piece's end.
+func (k *maker) markLosers(kit *kit) {
+	k.lost = vector.Sized(k.lost, len(kit.rows))
+	for run, rows := range kit.rows {
+		k.lost[run] = vector.Sized(k.lost[run], int(rows)/64+1)
+		clear(k.lost[run])
+		k.lost[run][rows/64] = ^uint64(0) << (rows % 64)
+	}
+	for _, l := range kit.losses {
+		k.lost[l.loser.run].Set(int(l.loser.row))
+	}
 }
 
-// resolve returns the newest version of each row of the window.
-func (k *maker) resolve() []int32 {
-	var pieced []int
-	for i := range k.columns {
-		if k.sources[i] = k.sources[i][:0]; k.merge.Partial && k.stage.Columns[i].HasNulls() {
-			pieced, k.sources[i] = append(pieced, i), append(k.sources[i], vector.AllRows(k.stage.Len)...)
-		}
-	}
-	for _, last := range k.lasts {
-		live := k.live(k.versionsOf(last))
-		if len(live) == 0 {
-			continue
-		}
-		row := live[len(live)-1]
-		k.isContested[row] = false
-		for _, i := range pieced {
-			newest := len(live) - 1
-			for newest > 0 && k.stage.Columns[i].IsNull(int(live[newest])) {
-				newest--
-			}
-			k.sources[i][row] = live[newest]
-		}
-	}
-	k.rows = vector.Sized(k.rows, k.stage.Len)
+func (k *maker) survivors(lost vector.Bitmap, rows int) []int32 {
+	k.rows = vector.Sized(k.rows, rows)
 	count := 0
-	for row, isOut := range k.isContested {
-		k.rows[count] = int32(row)
-		count += vector.Bit(!isOut)
+	for i, word := range lost {
+		for word = ^word; word != 0; word &= word - 1 {
+			k.rows[count] = int32(i*64 + bits.TrailingZeros64(word))
+			count++
+		}
 	}
 	return k.rows[:count]
 }
 
-func (k *maker) filter(rows []int32) []int32 {
-	for i := 0; i < len(k.filters) && len(rows) > 0; i++ {
-		kept := k.filters[i].Select(k.gather(k.options.Filters[i].Columns, rows))
-		for to, from := range kept {
-			rows[to] = rows[from]
-		}
-		rows = rows[:len(kept)]
+// fillNulls gives the heirs the values that they lack in one column.
+func (k *maker) fillNulls(kit *kit, column int) {
+	k.column = k.column[:0]
+	for _, piece := range kit.pieces {
+		k.column = append(k.column, piece.Columns[column])
 	}
-	return rows
+	pieces := k.column
+	if !slices.ContainsFunc(pieces, (*vector.Vector).HasNulls) {
+		return
+	}
+	for _, l := range kit.losses {
+		to, toRow, from, fromRow := pieces[l.heir.run], int(l.heir.row), pieces[l.loser.run], int(l.loser.row)
+		if to.Valid.Allows(toRow) || !from.Valid.Allows(fromRow) {
+			continue
+		}
+		switch to.Valid.Set(toRow); {
+		case to.Physical == types.I64 && from.Physical == types.I64:
+			to.I64[toRow] = from.I64[fromRow]
+		case to.Physical == types.Bytes:
+			to.SetBytes(toRow, from.Bytes(fromRow))
+		case to.Physical == types.F64:
+			to.F64[toRow] = from.F64[fromRow]
+		case to.Physical == types.I64:
+			to.Widen()
+			fallthrough
+		default:
+			to.I128[toRow] = from.Wide(fromRow)
+		}
+	}
+	// Often only losers are NULL now, and all that follows is faster without any.
+	for run, piece := range pieces {
+		nulls := uint64(0)
+		for i, word := range piece.Valid[:min(len(piece.Valid), len(k.lost[run]))] {
+			nulls |= ^word &^ k.lost[run][i]
+		}
+		if nulls == 0 {
+			piece.Valid = piece.Valid[:0]
+		}
+	}
 }
 
-func (k *maker) gather(columns []int, rows []int32) *vector.Batch {
+// emit pushes those of some rows that pass the filters. It overwrites all.
+func (k *maker) emit(from *vector.Batch, all []int32) (wantsMore bool) {
+	for len(k.filters) < len(k.options.Filters) {
+		k.filters = append(k.filters, k.options.Filters[len(k.filters)].New())
+	}
+	for rows := range slices.Chunk(all, k.options.BatchRows) {
+		for i := 0; i < len(k.filters) && len(rows) > 0; i++ {
+			kept := k.filters[i].Select(k.gather(from, k.options.Filters[i].Columns, rows))
+			for to, from := range kept {
+				rows[to] = rows[from]
+			}
+			rows = rows[:len(kept)]
+		}
+		if len(rows) > 0 && !k.push(k.gather(from, k.options.Output, rows)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (k *maker) gather(from *vector.Batch, columns []int, rows []int32) *vector.Batch {
 	batch := &vector.Batch{Len: len(rows)}
 	for _, column := range columns {
-		i, from := slices.Index(k.columns, column), rows
-		if sources := k.sources[i]; len(sources) > 0 {
-			k.picked = vector.Sized(k.picked, len(rows))
-			for j, row := range rows {
-				k.picked[j] = sources[row]
-			}
-			from = k.picked
-		}
-		k.made[i].Gather(k.stage.Columns[i], from)
+		i := slices.Index(k.columns, column)
+		k.made[i].Gather(from.Columns[i], rows)
 		batch.Columns = append(batch.Columns, &k.made[i])
 	}
 	return batch

@@ -38,7 +38,7 @@ type run struct {
 func (w *walk) startRun(ctx context.Context, files []lake.File, firstNumber int) *run {
 	r := &run{filled: make(chan *chunk, 2), empty: make(chan *chunk, 2)}
 	for i := range r.chunks {
-		batch := vector.NewBatch(w.columnTypes(), w.options.Memory)
+		batch := vector.NewBatch(w.types(w.options.Table), w.options.Memory)
 		r.chunks[i] = chunk{Batch: batch, keys: w.keysOf(batch)}
 		r.empty <- &r.chunks[i]
 	}
@@ -48,12 +48,13 @@ func (w *walk) startRun(ctx context.Context, files []lake.File, firstNumber int)
 		for i, file := range files {
 			r.read(ctx, w, file, int32(firstNumber+i))
 		}
+		sqlerr.Check(context.Cause(ctx)) // a run that was cut short mustn't pass for a whole one, and be cached
 	}()
 	return r
 }
 
 func (r *run) read(ctx context.Context, w *walk, file lake.File, number int32) {
-	source := w.openSource(ctx, file)
+	source := openSource(ctx, w.options, file, w.layout)
 	defer source.close()
 	for batch := source.next(); batch != nil; {
 		var c *chunk

@@ -32,9 +32,26 @@ func typeOf(table lake.Table, column int) types.Type {
 	return table.Columns()[column].Type
 }
 
-// openSource reads the columns of a run's batches.
-func (w *walk) openSource(ctx context.Context, file lake.File) *source {
-	options, table := w.options, oneFile{file: file}
+// layout lists the columns of a source's batches, in this order.
+type layout struct {
+	// columns and keys are the table's. A file may hold a key once more, with keyPrefix.
+	columns, keys []int
+	keyPrefix     string
+	storedOnly    []lake.Column
+}
+
+func (l layout) types(table lake.Table) (all []types.Type) {
+	for _, column := range slices.Concat(l.columns, l.keys) {
+		all = append(all, typeOf(table, column))
+	}
+	for _, column := range l.storedOnly {
+		all = append(all, column.Type)
+	}
+	return all
+}
+
+func openSource(ctx context.Context, options scan.Options, file lake.File, l layout) *source {
+	table := oneFile{file: file}
 	for i, column := range options.Table.Columns() {
 		if stored, differs := file.Stored[i]; differs {
 			column = stored
@@ -42,13 +59,13 @@ func (w *walk) openSource(ctx context.Context, file lake.File) *source {
 		table.columns = append(table.columns, column)
 	}
 	var keys []lake.Column
-	for _, i := range w.merge.Keys {
+	for _, i := range l.keys {
 		key := table.columns[i]
-		key.Aliases, key.Required = []string{w.merge.KeyPrefix + key.Name, key.Name}, true
+		key.Aliases, key.Required = []string{l.keyPrefix + key.Name, key.Name}, true
 		keys = append(keys, key)
 	}
-	output, wanted := slices.Clone(w.tableColumns), w.columnTypes()
-	for _, column := range slices.Concat(keys, w.storedOnly) {
+	output, wanted := append([]int{}, l.columns...), l.types(options.Table)
+	for _, column := range slices.Concat(keys, l.storedOnly) {
 		output, table.columns = append(output, len(table.columns)), append(table.columns, column)
 	}
 	var input []plan.Column
@@ -85,9 +102,12 @@ func (s *source) next() *vector.Batch {
 	}
 }
 
+// close takes nil too.
 func (s *source) close() {
-	s.reader.Close()
-	s.scan.Close()
+	if s != nil {
+		s.reader.Close()
+		s.scan.Close()
+	}
 }
 
 // oneFile is a file as a table of the columns that it stores.

@@ -8,7 +8,6 @@ import (
 
 	"lakesql/exec/internal/scan"
 	"lakesql/internal/lake"
-	"lakesql/internal/types"
 	"lakesql/internal/vector"
 )
 
@@ -20,9 +19,8 @@ const windowBatches = 3
 type walk struct {
 	options scan.Options
 	merge   *lake.Merge
-	// A run's batches have the wanted columns, those of Order, the keys, and then the stored ones: sequence and kind.
-	tableColumns []int
-	storedOnly   []lake.Column
+	// The layout's columns are the wanted ones and those of Order. The sequence and the kind are stored only.
+	layout
 
 	stop context.CancelFunc
 	mu   sync.Mutex
@@ -30,11 +28,11 @@ type walk struct {
 }
 
 func newWalk(ctx context.Context, options scan.Options, merge *lake.Merge, wanted []int) *walk {
-	w := &walk{options: options, merge: merge, tableColumns: slices.Concat(wanted, merge.Order)}
-	if len(merge.Keys) > 0 && merge.FileRanks == nil {
+	w := &walk{options: options, merge: merge, layout: layout{columns: slices.Concat(wanted, merge.Order), keys: merge.Keys, keyPrefix: merge.KeyPrefix}}
+	if merge.FileRanks == nil {
 		w.storedOnly = append(w.storedOnly, merge.Sequence)
 	}
-	if readsKind(merge) {
+	if !merge.OnlyPuts {
 		w.storedOnly = append(w.storedOnly, merge.Kind)
 	}
 	ctx, w.stop = context.WithCancel(ctx)
@@ -45,20 +43,8 @@ func newWalk(ctx context.Context, options scan.Options, merge *lake.Merge, wante
 	return w
 }
 
-func readsKind(merge *lake.Merge) bool { return len(merge.Keys) > 0 && !merge.OnlyPuts }
-
-func (w *walk) columnTypes() (all []types.Type) {
-	for _, column := range slices.Concat(w.tableColumns, w.merge.Keys) {
-		all = append(all, typeOf(w.options.Table, column))
-	}
-	for _, column := range w.storedOnly {
-		all = append(all, column.Type)
-	}
-	return all
-}
-
 func (w *walk) keysOf(batch *vector.Batch) []*vector.Vector {
-	return batch.Columns[len(w.tableColumns):][:len(w.merge.Keys)]
+	return batch.Columns[len(w.columns):][:len(w.merge.Keys)]
 }
 
 // close ends the walk for all who share it. They may keep their windows.
@@ -102,9 +88,8 @@ func (w *walk) step(into *window) bool {
 	}
 	if first == nil {
 		return false
-	} else if into.take(first, first.current.Len); len(w.merge.Keys) == 0 {
-		return true
 	}
+	into.take(first, first.current.Len)
 	bound := into.stage.Len - 1
 	for _, r := range w.runs {
 		for isNewChunk := r == first; r.hasRows(); isNewChunk = true {

@@ -31,7 +31,7 @@ type window struct {
 }
 
 func newWindow(w *walk) *window {
-	stage, count := vector.NewBatch(w.columnTypes(), w.options.Memory), len(w.tableColumns)
+	stage, count := vector.NewBatch(w.types(w.options.Table), w.options.Memory), len(w.columns)
 	return &window{walk: w, merge: w.merge, stage: stage, order: stage.Columns[count-len(w.merge.Order) : count], keys: w.keysOf(stage)}
 }
 
@@ -64,11 +64,9 @@ func (w *window) next() bool {
 	}
 	rows := w.stage.Len
 	w.isContested, w.previous, w.lasts = vector.Sized(w.isContested, rows), vector.Sized(w.previous, rows), w.lasts[:0]
-	if clear(w.isContested); len(w.keys) == 0 {
-		return true
-	}
+	clear(w.isContested)
 	w.link()
-	if readsKind(w.merge) {
+	if !w.merge.OnlyPuts {
 		for row, kind := range w.kinds()[:rows] {
 			if isRetraction(kind) && !w.isContested[row] {
 				w.isContested[row], w.lasts = true, append(w.lasts, int32(row))
@@ -147,7 +145,7 @@ func (w *window) compareAges(a, b int32) int {
 	fileA, fileB := w.fileOf[a], w.fileOf[b]
 	ages, i, j := w.merge.FileRanks, fileA, fileB
 	if ages == nil {
-		ages, i, j = w.stage.Columns[len(w.walk.tableColumns)+len(w.keys)].I64, a, b
+		ages, i, j = w.stage.Columns[len(w.walk.columns)+len(w.keys)].I64, a, b
 	}
 	if ages[i] != ages[j] {
 		return cmp.Compare(ages[i], ages[j])
@@ -157,7 +155,7 @@ func (w *window) compareAges(a, b int32) int {
 
 // live returns the versions that make up a row, oldest first. There are none if it was taken back.
 func (w *window) live(versions []int32) []int32 {
-	if !readsKind(w.merge) {
+	if w.merge.OnlyPuts {
 		return versions
 	}
 	kinds, rule := w.kinds(), w.merge.Retractions

@@ -87,13 +87,20 @@ func (c *FooterCache) put(entry cacheEntry) {
 
 // Remember returns what compute derives from files that never change, and keeps it under a name.
 func (c *FooterCache) Remember(name string, compute func() []byte) []byte {
-	key := cacheKey{url: name}
-	data := c.get(key).data
+	data := c.Recall(name)
 	if data == nil {
 		data = compute()
-		c.put(cacheEntry{key: key, data: data, costBytes: int64(len(data))})
+		c.Keep(name, data)
 	}
 	return data
+}
+
+// Recall returns what was kept under a name, or nil.
+func (c *FooterCache) Recall(name string) []byte { return c.get(cacheKey{url: name}).data }
+
+// Keep takes data that no longer changes.
+func (c *FooterCache) Keep(name string, data []byte) {
+	c.put(cacheEntry{key: cacheKey{url: name}, data: data, costBytes: int64(cap(data))})
 }
 
 // footer returns an object's footer if the cache has it.
