@@ -56,6 +56,7 @@ type Object struct {
 type Description struct {
 	Columns []catalog.Column
 	Comment string
+	Engine  string
 	// Size is nil, and Updated is zero, where it isn't known.
 	Size    *Size
 	Updated time.Time

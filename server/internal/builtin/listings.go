@@ -154,7 +154,7 @@ func (l *listing) addTables() {
 	} else if entries = l.passingEntries(); len(entries) <= maxDetailedTables {
 		l.describe(entries, func(object Object) bool { return !object.IsView && !object.IsSystem })
 	} else {
-		l.ctx.Warn(int(sqlerr.Unknown), "comments, sizes and times are left out of a listing of more than %d tables", maxDetailedTables)
+		l.ctx.Warn(int(sqlerr.Unknown), "engines, comments, sizes and times are left out of a listing of more than %d tables", maxDetailedTables)
 	}
 	for _, entry := range entries {
 		record := entry.record()
@@ -165,8 +165,11 @@ func (l *listing) addTables() {
 		case entry.IsView:
 			record["TABLE_TYPE"], record["TABLE_COMMENT"] = "VIEW", "VIEW"
 		default:
-			record["TABLE_TYPE"], record["ENGINE"], record["VERSION"] = "BASE TABLE", "Iceberg", 10
+			record["TABLE_TYPE"], record["VERSION"] = "BASE TABLE", 10
 			record["TABLE_COLLATION"], record["CREATE_OPTIONS"] = collation, ""
+		}
+		if entry.Engine != "" {
+			record["ENGINE"] = entry.Engine
 		}
 		if size := entry.Size; size != nil {
 			record["TABLE_ROWS"], record["DATA_LENGTH"], record["AVG_ROW_LENGTH"], record["INDEX_LENGTH"] = size.Rows, size.Bytes, size.Bytes/max(size.Rows, 1), 0

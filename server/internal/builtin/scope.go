@@ -33,7 +33,7 @@ type Scopes map[string]scope
 
 const databaseColumn, tableColumn = "table_schema", "table_name"
 
-var detailColumns = []string{"table_comment", "table_rows", "data_length", "avg_row_length", "update_time"}
+var detailColumns = []string{"engine", "table_comment", "table_rows", "data_length", "avg_row_length", "update_time"}
 
 // ScopesOf narrows each listing that a statement names just once.
 func ScopesOf(statement ast.Statement) Scopes {

@@ -128,7 +128,7 @@ func TestParametersStayValues(t *testing.T) {
 func TestPrintedTableParsesBack(t *testing.T) {
 	created := parse[*CreateTable](t, "CREATE TABLE t (`a``b` BIGINT NOT NULL COMMENT 'it''s', m map<string, array<struct<x: int NOT NULL>>>, u uuid, ts timestamp)"+
 		" COMMENT 'c' PARTITIONED BY (days(ts), bucket(u, 16) AS shard) SORTED BY (ts DESC NULLS FIRST) TBLPROPERTIES (a.b = 1)")
-	require.Equal(t, created.Definition, parse[*CreateTable](t, PrintCreateTable("t", created.Definition)).Definition)
+	require.Equal(t, created.Definition, parse[*CreateTable](t, PrintCreateTable("t", "Iceberg", created.Definition)).Definition)
 }
 
 func FuzzParse(f *testing.F) {

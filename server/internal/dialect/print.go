@@ -13,8 +13,8 @@ import (
 
 // PrintCreateTable returns the statement that makes a table of this definition.
 // Its layout is MySQL's, since SQLAlchemy and others read it line by line.
-func PrintCreateTable(name string, definition catalog.Definition) string {
-	text := "CREATE TABLE " + QuoteName(name) + " (\n  " + joined(definition.Columns, ",\n  ", printColumn) + "\n) ENGINE=Iceberg"
+func PrintCreateTable(name, engine string, definition catalog.Definition) string {
+	text := "CREATE TABLE " + QuoteName(name) + " (\n  " + joined(definition.Columns, ",\n  ", printColumn) + "\n) ENGINE=" + engine
 	if definition.Comment != "" {
 		text += " COMMENT=" + QuoteText(definition.Comment)
 	}

@@ -112,7 +112,7 @@ func (i inventory) Describe(_ context.Context, database, table string) (builtin.
 
 func describeTable(table *catalog.Table) (builtin.Description, error) {
 	definition, err := table.Definition()
-	description := builtin.Description{Columns: definition.Columns, Comment: definition.Comment, Size: &builtin.Size{}}
+	description := builtin.Description{Columns: definition.Columns, Comment: definition.Comment, Engine: engineOf(table), Size: &builtin.Size{}}
 	if snapshot, _ := table.Snapshot(catalog.Version{}); snapshot != nil {
 		rows, noRows := strconv.Atoi(snapshot.Summary["total-records"])
 		bytes, noBytes := strconv.Atoi(snapshot.Summary["total-files-size"])

@@ -8,6 +8,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql"
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
+	"lakesql/catalog"
 	"lakesql/internal/sqlerr"
 	"lakesql/internal/types"
 	"lakesql/planner"
@@ -82,7 +83,7 @@ func (st *statement) showCreate(show *dialect.ShowCreate) (*Result, error) {
 		return nil, sqlerr.New(wrongObject, "'%s' is a table, not a view", name)
 	}
 	stored := table.Name().Table
-	return resultOf(textColumns("Table", "Create Table"), [][]types.Value{textRow(stored, dialect.PrintCreateTable(stored, definition))}), nil
+	return resultOf(textColumns("Table", "Create Table"), [][]types.Value{textRow(stored, dialect.PrintCreateTable(stored, engineOf(table), definition))}), nil
 }
 
 func (st *statement) showProperties(show *dialect.ShowProperties) (*Result, error) {
@@ -125,4 +126,15 @@ func showPrivileges() *Result {
 		rows = append(rows, textRow(privilege.String(), context, ""))
 	}
 	return resultOf(textColumns("Privilege", "Context", "Comment"), rows)
+}
+
+// engineOf returns a table's format, which clients show where MySQL has its storage engine.
+func engineOf(table *catalog.Table) string {
+	switch {
+	case table.IsPaimon():
+		return "Paimon"
+	case table.IsFileset():
+		return "Fileset"
+	}
+	return "Iceberg"
 }
