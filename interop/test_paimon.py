@@ -130,7 +130,7 @@ def test_evolution_tags_and_branches(warehouse: Warehouse, options: dict[str, st
     assert warehouse.ours.run(f"SELECT name, snapshot_id FROM `{table}$refs`") == [("first", "1"), ("main", "2")]
 
 
-def test_casts_that_cut_or_pad_are_refused(warehouse: Warehouse) -> None:
+def test_casts_that_differ_from_mysqls_are_refused(warehouse: Warehouse) -> None:
     changes = [
         ("INT", "-2147483648", "VARCHAR(11)", "-2147483648"),
         ("DATE", "2024-01-31", "TIMESTAMP(3)", "2024-01-31 00:00:00.000000"),
@@ -138,6 +138,8 @@ def test_casts_that_cut_or_pad_are_refused(warehouse: Warehouse) -> None:
         ("CHAR(3)", "a", "CHAR(6)", None),
         ("DECIMAL(5, 2)", "-123.45", "VARCHAR(6)", None),
         ("TIMESTAMP(3)", "2024-01-31 10:00:00.123", "TIMESTAMP(0)", None),
+        ("TIMESTAMP(3)", "1969-12-31 10:00:00.123", "DATE", None),
+        ("STRING", "20240131", "DATE", None),
     ]
     for n, (old, value, new, want) in enumerate(changes):
         warehouse.paimon.create(f"cast_{n}", [f"v {old}"], {})
@@ -148,6 +150,13 @@ def test_casts_that_cut_or_pad_are_refused(warehouse: Warehouse) -> None:
                 warehouse.our_lines(f"cast_{n}")
         else:
             assert warehouse.our_lines(f"cast_{n}") == [want]
+
+
+def test_a_table_shows_its_format_as_its_engine(warehouse: Warehouse) -> None:
+    warehouse.paimon.create("shown", ["id INT"], {})
+    assert "ENGINE=Paimon" in warehouse.ours.run("SHOW CREATE TABLE shown")[0][1]
+    listing = "SELECT engine FROM information_schema.tables WHERE table_name = 'shown' AND engine <> 'Iceberg'"
+    assert warehouse.ours.run(listing) == [("Paimon",)]
 
 
 @pytest.mark.parametrize("engine", ["deduplicate", "partial-update"])

@@ -60,6 +60,7 @@ func (t dataType) fractionDigits() int {
 }
 
 // castsAlike reports whether MySQL's cast gives what Paimon's does, wherever it doesn't fail.
+// None to DATE does: Paimon takes bare digits for a count of days, and rounds times before 1970 up.
 func castsAlike(from, to types.Type) bool {
 	switch from.Kind {
 	case types.Int:
@@ -69,11 +70,9 @@ func castsAlike(from, to types.Type) bool {
 	case types.Double:
 		return to.Kind == types.Float
 	case types.String:
-		return to.Kind == types.Double || to.Kind == types.Decimal || to.Kind == types.Date || to.Kind == types.Binary
+		return to.Kind == types.Double || to.Kind == types.Decimal || to.Kind == types.Binary
 	case types.Date:
 		return to.Kind == types.String || to.Kind == types.Datetime
-	case types.Datetime:
-		return to.Kind == types.Date
 	}
 	return false
 }
