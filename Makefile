@@ -10,8 +10,9 @@ export CGO_ENABLED := 0
 
 PYTHON_BIN := $(LAKESQL_TOOLS)/python/bin
 GOLANGCI_LINT := $(LAKESQL_TOOLS)/golangci-lint/bin/golangci-lint
+INTEROP_TOOLS := python mysql mariadb seaweedfs azurite fake-gcs-server postgresql jars hadoop gravitino jdbc chromium
 
-.PHONY: build install demo test lint interop bench s3model clean
+.PHONY: build install demo test tools lint interop bench s3model clean
 
 build:
 	go build $(TAGS) -o bin/lakesql ./cmd/lakesql
@@ -25,6 +26,9 @@ demo: build
 test:
 	go test $(TAGS) ./...
 
+tools:
+	.ci/install-tools golangci-lint $(INTEROP_TOOLS)
+
 # The bench module links DuckDB, which needs cgo.
 lint:
 	.ci/install-tools golangci-lint python
@@ -37,10 +41,10 @@ lint:
 
 # ARGS go to pytest: make interop ARGS='-k tpch --scale 1'
 interop: build s3model
-	.ci/install-tools python mysql mariadb seaweedfs azurite fake-gcs-server postgresql jars hadoop gravitino jdbc chromium
+	.ci/install-tools $(INTEROP_TOOLS)
 	cd bench && go test ./internal/answer
 	cd bench && CGO_ENABLED=1 go build -o ../bin/datagen ./cmd/datagen
-	$(PYTHON_BIN)/pytest interop $(ARGS)
+	$(PYTHON_BIN)/pytest interop --numprocesses 2 --dist loadfile $(ARGS)
 
 # ARGS go to the benchmark: make bench ARGS='-suites local -queries 1,6', or ARGS=-h
 bench: build s3model

@@ -10,7 +10,7 @@ from pyiceberg.catalog import load_catalog
 
 from peers import databases
 from peers.lakesql import Lakesql, Row, Session
-from peers.process import REPOSITORY, free_ports, run
+from peers.process import GO_TEST, REPOSITORY, free_ports, run
 
 NUMBERS = """(WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 99)
               SELECT a.i * 10000 + b.i * 100 + c.i AS id FROM n a, n b, n c) numbers"""
@@ -118,5 +118,4 @@ def test_local_tasks_go_on_while_spark_is_down(tmp_path: Path, postgresql_uri: s
 
 @pytest.mark.parametrize(("package", "tests"), [("./govern/internal/queue", "."), ("./govern", "TestAutopilot")])
 def test_the_go_tests_pass_with_their_state_in_postgresql(postgresql_uri: str, package: str, tests: str) -> None:
-    options = ["-tags", "gms_pure_go", "-count", "1", "-parallel", "2", "-run", tests]
-    run(["go", "test", package, *options, "-postgres", postgresql_uri], cwd=REPOSITORY)
+    run([*GO_TEST, package, "-parallel", "2", "-run", tests, "-postgres", postgresql_uri], cwd=REPOSITORY)

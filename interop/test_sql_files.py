@@ -2,12 +2,11 @@
 
 import pytest
 
-from peers.process import REPOSITORY, run
+from peers.process import GO_TEST, REPOSITORY, run
 
 
 def go_test(name: str, *options: str) -> str:
-    command = ["go", "test", "-tags", "gms_pure_go", "./sqllogictest", "-v", "-count=1", "-run", f"^{name}$"]
-    return run([*command, *options], cwd=REPOSITORY)
+    return run([*GO_TEST, "./sqllogictest", "-v", "-run", f"^{name}$", *options], cwd=REPOSITORY)
 
 
 def test_plain_files_pass_on_mysql(mysql_port: int) -> None:

@@ -10,7 +10,7 @@ import pytest
 
 from peers import clouds
 from peers.lakesql import Lakesql
-from peers.process import REPOSITORY, run
+from peers.process import GO_TEST, REPOSITORY, run
 
 
 @pytest.fixture(scope="module", params=["seaweedfs", "fake_gcs", "azurite"])
@@ -27,7 +27,7 @@ def store(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFacto
 def test_storage_contract(store: clouds.Cloud) -> None:
     env = {**os.environ, **store.env, "LAKESQL_TEST_STORE_URL": store.url}
     tests = "OddNames|ListAndGlob|ReadRange|PutIfAbsent|Writer|StreamDelivers|StreamFails"
-    output = run(["go", "test", "-count=1", "-v", "-run", f"{tests}/real", "./storage"], cwd=REPOSITORY, env=env)
+    output = run([*GO_TEST, "-v", "-run", f"{tests}/real", "./storage"], cwd=REPOSITORY, env=env)
     assert len(re.findall(r"--- PASS: \w+/real-", output)) == 2 * 7
 
 

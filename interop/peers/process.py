@@ -15,6 +15,8 @@ TOOLS = Path(os.environ.get("LAKESQL_TOOLS") or Path.home() / ".cache" / "lakesq
 CORPUS = Path(os.environ.get("LAKESQL_CORPUS") or REPOSITORY.parent / "shared" / "corpus").resolve()
 
 START_TIMEOUT_SECONDS = 120
+# With the Makefile's tags, so that nothing is compiled twice.
+GO_TEST = ["go", "test", "-tags", "gms_pure_go,grpcnotrace", "-count=1"]
 
 
 def isolate_environment() -> None:

@@ -13,6 +13,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -90,7 +91,10 @@ func Once(dir string, fill func(staging string) error) error {
 	if err := fill(staging); err != nil {
 		return errors.Join(err, os.RemoveAll(staging))
 	}
-	return os.Rename(staging, dir)
+	if err := os.Rename(staging, dir); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return os.RemoveAll(staging) // another process came first
 }
 
 // Query returns query n, counted from 1, and its answer.
