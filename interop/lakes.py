@@ -127,7 +127,7 @@ def configured(folder: Path, uri: str, properties: dict[str, str]) -> list[str]:
 
 def java_rest_settings(jvm: Any, store: S3, folder: Path, stack: ExitStack) -> Settings:
     """No engine is told of the store: the catalog vends the way to it."""
-    own = {"uri": f"jdbc:sqlite:{folder}/rest.db", "warehouse": "s3://java-rest/lake", "io-impl": S3_FILE_IO}
+    own = {"uri": f"jdbc:sqlite:{folder}/rest.db", "warehouse": f"{store.new_bucket()}/lake", "io-impl": S3_FILE_IO}
     server = jvm.org.apache.iceberg.rest.RestCatalog(own | store.iceberg_properties, store.iceberg_properties)
     stack.callback(server.stop)
     settings, secret = rest_settings(f"http://127.0.0.1:{server.port()}"), {"credential": "interop:secret"}
@@ -156,14 +156,14 @@ def settings_for(kind: str, request: pytest.FixtureRequest, folder: Path, stack:
         return sqlite_settings(str(folder), folder)
     if kind == "hive":
         return hive_settings(jvm, folder)
-    store, bucket = request.getfixturevalue("seaweedfs"), kind.replace("_", "-")
-    store.client().create_bucket(Bucket=bucket)
+    store = request.getfixturevalue("seaweedfs")
     if kind == "java_rest":
         return java_rest_settings(jvm, store, folder, stack)
+    warehouse = f"{store.new_bucket()}/lake"
     if kind == "postgresql":
-        settings = postgresql_settings(f"s3://{bucket}/lake", stack.enter_context(databases.postgresql()))
+        settings = postgresql_settings(warehouse, stack.enter_context(databases.postgresql()))
     else:
-        settings = sqlite_settings(f"s3://{bucket}/lake", folder)
+        settings = sqlite_settings(warehouse, folder)
     settings.env = store.env
     settings.spark |= {**store.iceberg_properties, "io-impl": S3_FILE_IO}
     settings.pyiceberg |= store.iceberg_properties

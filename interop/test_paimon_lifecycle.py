@@ -75,8 +75,7 @@ def warehouse(
     url, cold, options, env = f"{folder}/hot", f"{folder}/cold", {}, {}
     if request.param == "hdfs":
         cluster, s3 = request.getfixturevalue("cluster"), request.getfixturevalue("seaweedfs")
-        s3.client().create_bucket(Bucket=folder.name)
-        url, cold = f"{cluster.url}/{folder.name}", f"s3://{folder.name}/archive"
+        url, cold = f"{cluster.url}/{folder.name}", f"{s3.new_bucket()}/archive"
         options = s3.paimon_options | hdfs.PAIMON_OPTIONS
         env = {**s3.env, "HADOOP_CONF_DIR": str(cluster.conf)}
     paimon = java(shared_spark).Paimon(url, str(folder), options)

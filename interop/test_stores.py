@@ -17,8 +17,7 @@ from peers.process import GO_TEST, REPOSITORY, run
 def store(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[clouds.Cloud]:
     if request.param == "seaweedfs":
         seaweedfs = request.getfixturevalue("seaweedfs")
-        seaweedfs.client().create_bucket(Bucket="stores")
-        yield clouds.Cloud("s3://stores", seaweedfs.env)
+        yield clouds.Cloud(seaweedfs.new_bucket(), seaweedfs.env)
     else:
         with getattr(clouds, request.param)(tmp_path_factory.mktemp(request.param)) as cloud:
             yield cloud

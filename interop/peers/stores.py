@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import boto3
 
@@ -58,6 +59,12 @@ class S3:
             aws_secret_access_key=self.secret_key,
             region_name="us-east-1",
         )
+
+    def new_bucket(self) -> str:
+        """Returns the URL of an empty bucket. A fixture with parameters may be set up many times on one store."""
+        name = str(uuid4())
+        self.client().create_bucket(Bucket=name)
+        return f"s3://{name}"
 
     def upload(self, folder: Path, bucket: str) -> None:
         """Makes a bucket of a folder's Parquet files."""
