@@ -63,6 +63,8 @@ func (c *cast) quickly(v *vector.Vector) bool {
 		return c.multiply(v, types.Pow10[to.Scale-from.Scale].Int64())
 	case from.Kind == types.Date && to.HasDate():
 		return c.multiply(v, types.MicrosPerDay)
+	case from.Kind == types.Date && to == types.Int64Type:
+		return c.dateDigits(v)
 	case from.IsExact() && to.Kind == types.Double:
 		c.begin(types.F64, v)
 		for i, n := range v.I64 {
@@ -88,6 +90,19 @@ func (c *cast) fromDatetime(v *vector.Vector) bool {
 		}
 	default:
 		copy(out, v.I64)
+	}
+	return true
+}
+
+// dateDigits gives each date as the number YYYYMMDD.
+func (c *cast) dateDigits(v *vector.Vector) bool {
+	c.begin(types.I64, v)
+	for i, days := range v.I64 {
+		year, month, day := types.Civil(days)
+		if year < 0 {
+			return false
+		}
+		c.out.I64[i] = year*10000 + month*100 + day
 	}
 	return true
 }
@@ -206,11 +221,13 @@ func (c *converter) unquoted(v *vector.Vector, i int) string {
 	return v.Text(i)
 }
 
+var withoutSeparators = strings.NewReplacer("-", "", ":", "", " ", "")
+
 // numberIn returns the number that a text or temporal value stands for.
 func (c *converter) numberIn(v *vector.Vector, i int) string {
 	if c.from.IsTemporal() {
 		text := string(v.AppendText(c.text[:0], i))
-		return text[:1] + strings.NewReplacer("-", "", ":", "", " ", "").Replace(text[1:])
+		return text[:1] + withoutSeparators.Replace(text[1:])
 	}
 	text := c.unquoted(v, i)
 	if c.from.Kind == types.JSON && (text == "true" || text == "false") {
