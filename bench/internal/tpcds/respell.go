@@ -18,6 +18,8 @@ var respellings = []struct {
 	{regexp.MustCompile(`(?i)\bROLLUP\s*\(([^()]*)\)`), "$1 WITH ROLLUP"},
 	{regexp.MustCompile(`(?i)\b(CAST|SUM) +\(`), "$1("},
 	{regexp.MustCompile(`(?i)\bAS int\)`), "AS SIGNED)"},
+	// Arithmetic takes a date for the number YYYYMMDD.
+	{regexp.MustCompile(`_date \+ (\d+)\b`), "_date + INTERVAL $1 DAY"},
 	// A bare * must come first in a select list.
 	{regexp.MustCompile(`,(\s+)\*(\s+FROM (\w+))`), ",$1$3.*$2"},
 	// The case of a table's alias matters.
