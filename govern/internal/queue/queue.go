@@ -200,10 +200,11 @@ func (q *Queue) Promote(ctx context.Context, id int64) error {
 }
 
 // wake has a task tried now. River takes a moment to record the end of the last attempt, and until then ignores a retry.
+// A retry that met that record is ignored too, though it returns the new state.
 func (q *Queue) wake(ctx context.Context, id int64) error {
 	isDue, err := q.Ledger.Exec(ctx, "UPDATE @tasks SET not_before_ms = 0 WHERE id = $1 AND state = 'created'", id)
-	for tries := 0; isDue && tries < 100; tries++ {
-		if retried, err := q.river.JobRetry(ctx, id); err != nil || retried.State != rivertype.JobStateRunning {
+	for deadline := time.Now().Add(ledger.Lease); isDue && err == nil && time.Now().Before(deadline); {
+		if retried, err := q.river.JobRetry(ctx, id); err != nil || retried.State == rivertype.JobStateAvailable {
 			return err
 		}
 		time.Sleep(20 * time.Millisecond)

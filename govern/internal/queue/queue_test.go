@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/riverqueue/river/rivertype"
 	"github.com/stretchr/testify/require"
 
 	"lakesql/catalog"
@@ -162,6 +163,26 @@ func TestRetriesBackOffAndEnd(t *testing.T) {
 	}
 	task := s.await(id, (*Task).IsFinished)
 	require.Equal(t, []any{Failed, "no\uFFFDluck"}, []any{task.State, task.Error})
+}
+
+func TestAWakeIsNotLostWhileRiverRecordsTheLastAttempt(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, newLedger(t), nil)
+	id := s.add("t", Task{})
+	_, err := s.Ledger.Exec(t.Context(), "UPDATE @river_job SET state = 'running'")
+	require.NoError(t, err)
+	recording, err := s.Ledger.DB.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = recording.ExecContext(t.Context(), s.Ledger.SQL("UPDATE @river_job SET state = 'retryable'"))
+	require.NoError(t, err)
+	woken := make(chan error)
+	go func() { woken <- s.wake(t.Context(), id) }()
+	time.Sleep(100 * time.Millisecond) // for the retry to wait on the row
+	require.NoError(t, recording.Commit())
+	require.NoError(t, <-woken)
+	job, err := s.river.JobGet(t.Context(), id)
+	require.NoError(t, err)
+	require.Equal(t, rivertype.JobStateAvailable, job.State)
 }
 
 func TestAnotherServerCancels(t *testing.T) {
