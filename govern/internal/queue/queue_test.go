@@ -119,6 +119,16 @@ func TestATableHasOneActiveTaskOnAllServers(t *testing.T) {
 	require.NotEqual(t, a.IsLeader(), b.IsLeader())
 }
 
+func TestANewcomerDoesNotLeadWhateverTheClockSays(t *testing.T) {
+	t.Parallel()
+	location := newLedger(t)
+	first := newServer(t, location, nil).started()
+	_, err := first.Ledger.Exec(t.Context(), "UPDATE @servers SET started_ms = started_ms + 60000")
+	require.NoError(t, err)
+	second := newServer(t, location, nil).started()
+	require.Equal(t, []bool{true, false}, []bool{first.IsLeader(), second.IsLeader()})
+}
+
 func TestTasksGoByScoreAndAStuckExecutorBlocksNoOther(t *testing.T) {
 	t.Parallel()
 	var mu sync.Mutex

@@ -31,7 +31,9 @@ func repeat(ctx context.Context, chore func(context.Context) error) {
 // beat gives a sign of life, and learns who leads.
 func (q *Queue) beat(ctx context.Context) error {
 	var leader string
-	_, err := q.Ledger.Exec(ctx, "INSERT INTO @servers VALUES ($1, @now, @now + $2) ON CONFLICT (id) DO UPDATE SET expires_ms = excluded.expires_ms",
+	// A newcomer is younger than all others even within one millisecond, or after the clock was set back.
+	const started = "(SELECT max(ms) FROM (SELECT @now AS ms UNION ALL SELECT started_ms + 1 FROM @servers) starts)"
+	_, err := q.Ledger.Exec(ctx, "INSERT INTO @servers VALUES ($1, "+started+", @now + $2) ON CONFLICT (id) DO UPDATE SET expires_ms = excluded.expires_ms",
 		q.server, ledger.Lease.Milliseconds())
 	if err == nil {
 		err = q.Ledger.Row(ctx, "SELECT id FROM @servers WHERE expires_ms > @now ORDER BY started_ms, id LIMIT 1")(&leader)
